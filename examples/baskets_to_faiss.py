@@ -1,18 +1,18 @@
 """From shopping baskets to a FAISS index of what is bought together.
 
-    python examples/baskets_to_faiss.py [BASKETS.txt]
+    python examples/baskets_to_faiss.py [ORDERS.csv]
 
-The file has one basket a line, with spaces between the items. Without one, a made-up shop is used.
+The file may have any layout that `alphaembed train --baskets` reads. Without one, a made-up shop is used.
 This needs `pip install faiss-cpu`.
 """
 
 import sys
-from pathlib import Path
 
 import faiss
 import numpy as np
 
 import alphaembed as ae
+from alphaembed.text.sources import read_baskets
 
 
 def made_up_baskets(rng, count=6000, aisles=20, items_per_aisle=20):
@@ -31,11 +31,7 @@ def made_up_baskets(rng, count=6000, aisles=20, items_per_aisle=20):
 
 def main(path=None):
     rng = np.random.default_rng(0)
-    baskets = (
-        [line.split() for line in Path(path).read_text("utf-8").splitlines()]
-        if path
-        else made_up_baskets(rng)
-    )
+    baskets = list(read_baskets(path)) if path else made_up_baskets(rng)
     baskets = [baskets[row] for row in rng.permutation(len(baskets)) if len(set(baskets[row])) > 1]
 
     # The model never sees the baskets that it is tuned on.

@@ -21,6 +21,13 @@ BASKETS = [["rye bread", "milk", "jam"], ["tea", "milk"]]
         ("a.csv", "user,items\n1,rye bread|milk|jam\n1,tea|milk\n"),
         ("a.csv", ",items\n0,\"['rye bread', 'milk', 'jam']\"\n1,\"['tea', 'milk']\"\n"),
         ("a.csv", "Orders\nOrder ID,Product,qty\n1,rye bread,1\n2,tea,1\n1,milk,2\n1,jam,1\n2,milk,1\n"),
+        ("a.csv", "Exported:,1 May\norder,item\n1,rye bread\n1,milk\n1,jam\n2,tea\n2,milk\n"),
+        ("a.csv", "Orders,,\nrye bread,milk,jam\ntea,milk,\n"),
+        ("a.csv", "0,1,2\nrye bread,milk,jam\ntea,milk,\n"),
+        ("a.csv", ",0,1,2\n0,rye bread,milk,jam\n1,tea,milk,\n"),
+        ("a.csv", "May\nid,rye bread,tea,milk,jam\n7,1,0,1,1\n9,0,1,1,0\n"),
+        ("a.csv", "rye bread,tea,milk,jam\nTrue,False,True,True\nFalse,True,True,False\n"),
+        ("a.txt", "['rye bread', 'milk', 'jam']\n['tea', 'milk']\n"),
         ("a.jsonl", '["rye bread", "milk", "jam"]\n["tea", "milk"]\n'),
         ("a.jsonl", '{"id": 1, "cart": ["rye bread", "milk", "jam"]}\n{"id": 2, "cart": ["tea", "milk"]}\n'),
         (
@@ -40,6 +47,11 @@ def test_each_layout_gives_the_same_baskets(write, name, content):
         [["item17", "item4"], ["item9", "item2"]],
         [["item1", "item2"], ["item2", "item5"]],
         [["007", "1.50"], ["12", "7"]],
+        [["0", "1", "2"], ["3", "4", "5"], ["6", "7", "8"]],
+        [["gin", "rum"], ["tea", "jam"], ["tea", "egg"]],
+        [["sku9"], ["sku1", "sku2"], ["sku2", "sku3"]],
+        [["tea"], ["tea", "jam"], ["jam", "egg"]],
+        [["well", ",", "it", "rains"], ["yes", ",", "it", "does"]],
     ],
 )
 def test_plain_lines_split_at_white_space_and_keys_stay_as_written(write, baskets):
@@ -55,6 +67,39 @@ def test_doubtful_layouts_are_reported(write):
         assert list(read_baskets(write("a.txt", "rye bread,milk,jam\ntea,milk\n"))) == BASKETS
     with pytest.warns(InputWarning, match="seems to name the baskets"):
         list(read_baskets(write("a.csv", "1,tea\n1,jam\n1,egg\n2,tea\n2,gin\n")))
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+@pytest.mark.parametrize(
+    "title",
+    ["export", "Shop export{0}{0}", "Sales by item", "My shop\nExported:{0}tea", "my{0}shop\n", "V1{0}V2"],
+)
+def test_titles_above_bare_baskets_are_left_out_with_a_warning(write, separator, title):
+    baskets = [["milk", "jam", "egg"], ["tea", "milk"], ["jam", "tea"]]
+    content = "\n".join([title.format(separator), *map(separator.join, baskets)])
+    with pytest.warns(InputWarning, match="line 1: .* left out as a title"):
+        assert list(read_baskets(write("a.csv" if separator == "," else "a.txt", content))) == baskets
+
+
+@pytest.mark.parametrize("title", ["weekly sales", "export 7"])
+def test_in_a_long_file_a_title_shows_by_its_strange_words(write, title):
+    baskets = [[f"{row % 9}", "tea", "jam"] for row in range(60)]
+    with pytest.warns(InputWarning, match="left out as a title"):
+        assert list(read_baskets(write("a.txt", "\n".join([title, *map(" ".join, baskets)])))) == baskets
+
+
+@pytest.mark.parametrize(("name", "title"), [("a.txt", "Exported:\tMay"), ("a.csv", "Sales, May")])
+def test_a_title_does_not_choose_the_separator(write, name, title):
+    with pytest.warns(InputWarning):
+        assert list(read_baskets(write(name, f"{title}\ntea jam\negg tea\n"))) == [
+            ["tea", "jam"],
+            ["egg", "tea"],
+        ]
+
+
+def test_a_header_may_be_split_at_white_space(write):
+    for content in ("order items\n1 tea jam\n2 tea\n", "order item\n1 tea\n1 jam\n2 tea\n"):
+        assert list(read_baskets(write("a.txt", content))) == [["tea", "jam"], ["tea"]]
 
 
 def test_two_columns_of_items_need_a_choice(write):

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 SEPARATORS = "\t;|,"  # the first wins a tie: commas also turn up in text and in numbers
 SAMPLE_ROWS = 300
+MOST_TITLE_ROWS = 20
 
 _SAMPLE_CHARACTERS = 1 << 20
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -25,12 +26,21 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
 
 def number_in(cell: str) -> float | None:
     """The value of a number written with a decimal point or comma. "nan" and "inf" are words."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def is_numbering(cells: list[str]) -> bool:
+    """Whether cells count up from 0 or 1, as pandas names rows and columns."""
+    return any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
 
 
 def preview(lines: Iterable[str]) -> tuple[list[str], Iterator[str]]:

@@ -61,10 +61,23 @@ def name_of(source: Source) -> str:
     return "standard input" if str(source) == "-" else str(source)
 
 
+def _unpacked_name(source: Source) -> PurePath:
+    path = PurePath(str(source))
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
+
+
 def suffix_of(source: Source) -> str:
     """The extension in lower case, without that of the compression: `.csv` for `a.CSV.gz`."""
-    path = PurePath(str(source).lower())
-    return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz") else path).suffix
+    return _unpacked_name(source).suffix.lower()
+
+
+def stem_of(source: Source) -> str:
+    """The name without its folder and extensions: `a` for `data/a.csv.gz`."""
+    return _unpacked_name(source).stem
+
+
+def in_memory(name: str, content: bytes) -> Opened:
+    return Opened(name, io.BufferedReader(io.BytesIO(content)))
 
 
 def check_unpacked_size(name: str, packed: int, unpacked: int) -> None:

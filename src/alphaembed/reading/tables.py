@@ -9,13 +9,22 @@ from statistics import median
 from typing import Any
 
 from ..errors import InputError, warn
-from .delimited import SAMPLE_ROWS, Row, commonest, find_separator, number_in, preview, split_rows, unquoted
+from .delimited import (
+    MOST_TITLE_ROWS,
+    SAMPLE_ROWS,
+    Row,
+    commonest,
+    find_separator,
+    number_in,
+    preview,
+    split_rows,
+    unquoted,
+)
 from .streams import Source, name_of, read_lines, suffix_of
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
 
-_MOST_TITLE_ROWS = 20
 _LONGEST_NAME = 4  # words
 
 
@@ -139,7 +148,7 @@ def delimited_table(name: str, lines: Iterable[str], names: Iterable[str] = ()) 
     top = next((line for line in first if line.strip()), "")
     separator = None if plain_name(top) in known and top.strip('" ').isalnum() else find_separator(first)
     rows = split_rows(name, lines, separator) if separator else _single_cells(name, first, lines)
-    return table_of_rows(name, rows, known)
+    return _table_of_rows(name, rows, known)
 
 
 def _single_cells(name: str, first: list[str], lines: Iterator[str]) -> Iterator[Row]:
@@ -149,11 +158,7 @@ def _single_cells(name: str, first: list[str], lines: Iterator[str]) -> Iterator
     return (Row(number, [unquoted(line)]) for number, line in enumerate(lines, 1) if unquoted(line))
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
-def table_of_rows(name: str, rows: Iterator[Row], known: set[str]) -> Table:
+def _table_of_rows(name: str, rows: Iterator[Row], known: set[str]) -> Table:
     """Drop the title rows, find the header, and bring all rows to one width."""
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -174,17 +179,17 @@ def _names_a_column(row: Row, known: set[str]) -> bool:
 
 def _title_rows(sample: list[Row], width: int, known: set[str]) -> int:
     """How many rows stand above the table: comments, and rows much emptier than the table's."""
-    usual = commonest(_filled(row) for row in reversed(sample))[0]
-    for at, row in enumerate(sample[:_MOST_TITLE_ROWS]):
+    usual = commonest(len(row.filled) for row in reversed(sample))[0]
+    for at, row in enumerate(sample[:MOST_TITLE_ROWS]):
         if row.cells[0].startswith("# "):
             continue
         if len(row.cells) >= width and _names_a_column(row, known):
             return at
-        if _filled(row) >= min(usual, max(2, usual - 1)) and len(row.cells) >= width - 1:
+        if len(row.filled) >= min(usual, max(2, usual - 1)) and len(row.cells) >= width - 1:
             # "Exported:, 1 May" fills two cells too, but a header follows it.
             below = sample[at + 1 : at + 4]
             headers = [
-                n for n, row in enumerate(below, 1) if _names_a_column(row, known) and _filled(row) > 1
+                n for n, row in enumerate(below, 1) if _names_a_column(row, known) and len(row.filled) > 1
             ]
             return at + headers[0] if headers and _is_header(sample[at + headers[0] :], set()) else at
     return 0

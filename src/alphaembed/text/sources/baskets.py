@@ -1,78 +1,122 @@
-"""Baskets of items from one file: a line, a row or a record each, or a row for each item."""
+"""Baskets of items: a line, a row or a record each, or a row for each item."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from typing import Any
 
 from ...errors import InputError, warn
-from ...reading.delimited import SAMPLE_ROWS, Row, find_separator, number_in, preview, split_rows, unquoted
-from ...reading.streams import Opened, read_lines, suffix_of
-from ...reading.tables import DELIMITED_SUFFIXES, JSON_SUFFIXES, is_json, json_values, plain_name
-
-_ITEM = re.compile(
-    r"(item|product|sku|article|stock|track|song|movie|tag)s?(id|name|code|no|description)?\d*"
+from ...reading.delimited import (
+    MOST_TITLE_ROWS,
+    SAMPLE_ROWS,
+    Row,
+    find_separator,
+    is_numbering,
+    number_in,
+    preview,
+    split_rows,
+    unquoted,
 )
-_BASKET = re.compile(r"(basket|order|transaction|invoice|session|cart|receipt|playlist)s?(id|no|number)?|tid")
-_OWNER = re.compile(r"(user|customer|member)(id|no|number)?|id")
+from ...reading.streams import Opened, read_lines, suffix_of
+from ...reading.tables import DELIMITED_SUFFIXES, JSON_SUFFIXES, is_json, json_values
+from ...reading.walking import Paths, text_files
+from .basket_tables import (
+    Baskets,
+    find_header,
+    flag_columns,
+    flagged_baskets,
+    headed_baskets,
+    item_columns,
+    listed_items,
+)
+from .basket_titles import count_titles
 
-_MOST_TITLE_ROWS = 5
 
-Baskets = Iterator[list[str]]
+def read_baskets(paths: Paths, encoding: str | None = None, column: str | None = None) -> Baskets:
+    """The items of each line, row or record. `column` names the items in a table with a header."""
+    for file in text_files(paths, encoding):
+        yield from filter(None, _baskets_in(file, encoding, column))
 
 
-def baskets_in(file: Opened, encoding: str | None, column: str | None) -> Baskets:
+def _baskets_in(file: Opened, encoding: str | None, column: str | None) -> Baskets:
     first, lines = preview(read_lines(file, encoding))
     filled = [line.strip() for line in first if line.strip()]
     if suffix_of(file) in JSON_SUFFIXES or is_json(first):
         return _json_baskets(file.name, json_values(file.name, lines), column)
-    separator = find_separator(first, ragged=True)
-    if suffix_of(file) in DELIMITED_SUFFIXES:
-        if separator is None and sum(" " in line for line in filled) > len(filled) / 2:
-            warn(f"{file} has no separator, so its lines are split at white space.")
-            return (unquoted(line).split() for line in lines)
-        return _row_baskets(file.name, split_rows(file.name, lines, separator or ","), column)
+    if all(re.fullmatch(r"\[[^]]*\]", unquoted(line)) for line in filled):  # as Python prints lists
+        return (listed_items(unquoted(line), None) for line in lines)
+    is_table = suffix_of(file) in DELIMITED_SUFFIXES
+    if separator := _separator(file.name, first, filled, is_table):
+        return _row_baskets(file.name, split_rows(file.name, lines, separator), column, spaced=False)
+    split = (
+        Row(number, (unquoted(line) if is_table else line).split()) for number, line in enumerate(lines, 1)
+    )
+    return _row_baskets(file.name, (row for row in split if row.cells), column, spaced=True)
+
+
+def _separator(name: str, first: list[str], filled: list[str], is_table: bool) -> str | None:
+    """None for white space. One tab or comma, as in a title, must not make every other line a single item."""
+
+    def outnumbers_spaces(mark: str) -> bool:
+        return sum(mark in line for line in filled) >= sum(
+            " " in line and mark not in line for line in filled
+        )
+
+    found = find_separator(first, ragged=True)
+    if is_table:
+        if outnumbers_spaces(found or ",") or 2 * sum(" " in line for line in filled) <= len(filled):
+            return found or ","
+        warn(f"most lines of {name} have no separator, so its lines are split at white space.")
+        return None
     if any("\t" in line for line in filled):
-        return _row_baskets(file.name, split_rows(file.name, lines, "\t"), column)
-    if separator and sum(separator in line for line in filled) > len(filled) / 2:
-        warn(f"most lines of {file} hold {separator!r}, so it is read as the separator of items.")
-        return _row_baskets(file.name, split_rows(file.name, lines, separator), column)
-    rows = (Row(number, line.split()) for number, line in enumerate(lines, 1) if line.strip())
-    return _row_baskets(file.name, rows, column)
+        if outnumbers_spaces("\t"):
+            return "\t"
+        warn(f"few lines of {name} have a tab, so its lines are split at all white space.")
+    # In tokenised text, a comma between spaces is a token.
+    if found and 2 * sum(found in re.sub(r" [,;](?!\S)", "", line) for line in filled) > len(filled):
+        warn(f"most lines of {name} hold {found!r}, so it is read as the separator of items.")
+        return found
+    return None
 
 
-def _matching(names: list[str], pattern: re.Pattern[str]) -> list[int]:
-    return [at for at, name in enumerate(names) if pattern.fullmatch(plain_name(name))]
-
-
-def _is_header(row: Row, sample: list[Row], column: str | None) -> bool:
-    """Whether a row has a name that such headers use, and none that turns up again as an item."""
-    names = [name for name in row.cells if name]
-    numbers = [int(found[0]) for at in _matching(names, _ITEM) if (found := re.search(r"\d+$", names[at]))]
-    if numbers and (numbers[0] > 1 or len(numbers) < 2 or any(b - a != 1 for a, b in pairwise(numbers))):
-        return False  # keys such as item17
-    others = {cell for other in sample if other.cells != row.cells for cell in other.cells}
-    is_named = column in names or any(_matching(names, pattern) for pattern in (_ITEM, _BASKET, _OWNER))
-    return is_named and others.isdisjoint(names)
-
-
-def _row_baskets(name: str, rows: Iterator[Row], column: str | None) -> Baskets:
+def _row_baskets(name: str, rows: Iterator[Row], column: str | None, *, spaced: bool) -> Baskets:
     rows = (row for row in rows if row.cells[0] != "#" and not row.cells[0].startswith("# "))
     sample = list(islice(rows, SAMPLE_ROWS))
-    widths = [sum(map(bool, row.cells)) for row in sample[:_MOST_TITLE_ROWS]]
-    headers = [
-        at
-        for at, width in enumerate(widths)
-        if width > max(widths[:at], default=0) and _is_header(sample[at], sample, column)
-    ]
-    if not headers:
-        if column:
-            raise InputError(f"{name} has no header with a column {column!r}. Check it, or leave it out.")
-        _check_first_column(name, sample)
-        return (list(filter(None, row.cells)) for row in chain(sample, rows))
-    header = sample[headers[-1]].cells
-    body = (row for row in chain(sample[headers[-1] + 1 :], rows) if row.cells != header)
-    return _headed_baskets(name, header, body, column)
+    for at, top in enumerate(sample[:MOST_TITLE_ROWS]):
+        if all(len(row.filled) < len(top.filled) for row in sample[:at]) and (
+            flags := flag_columns(sample[at:])
+        ):
+            return flagged_baskets(name, top.cells, flags, chain(sample[at + 1 :], rows))
+    if (found := find_header(sample, column, spaced=spaced)) is not None:
+        header = sample[found].cells
+        body = (row for row in chain(sample[found + 1 :], rows) if row.cells != header)
+        return headed_baskets(name, header, body, column)
+    if column:
+        raise InputError(f"{name} has no header with a column {column!r}. Check it, or leave it out.")
+    if not spaced and _is_from_pandas(sample):
+        start = sample[0].cells.index("0")
+        return (list(filter(None, row.cells[start:])) for row in chain(sample[1:], rows))
+    if titles := count_titles(sample):
+        shown = " ".join(sample[0].filled)[:60]
+        more = f", with {titles - 1} more row(s)" if titles > 1 else ""
+        warn(
+            f"{name}, line {sample[0].line}: {shown!r} is unlike the baskets below, and is left out as a "
+            f"title{more}. If it is a basket, move it further down."
+        )
+    _check_first_column(name, sample[titles:])
+    return (row.filled for row in chain(sample[titles:], rows))
+
+
+def _is_from_pandas(sample: list[Row]) -> bool:
+    """Its header numbers the columns from 0, after an empty cell if the rows are numbered too."""
+    if len(sample) < 2 or len({len(row.cells) for row in sample}) > 1:
+        return False
+    top = sample[0]
+    is_padded = any("" in row.cells for row in sample)
+    has_words = not any(cell.isdecimal() for row in sample[1:] for cell in row.cells)
+    return (
+        top.filled[0] == "0" and is_numbering(top.filled) and all(top.cells[1:]) and (is_padded or has_words)
+    )
 
 
 def _check_first_column(name: str, sample: list[Row]) -> None:
@@ -91,82 +135,6 @@ def _check_first_column(name: str, sample: list[Row]) -> None:
         )
 
 
-def _item_columns(name: str, header: list[str], column: str | None) -> list[int]:
-    if column:
-        chosen = [at for at, cell in enumerate(header) if plain_name(cell) == plain_name(column)]
-    else:
-        chosen = _matching(header, _ITEM) or [at for at in _matching(header, _BASKET) if len(header) == 1]
-    if len({plain_name(header[at]).rstrip("0123456789") for at in chosen}) != 1:
-        listed = ", ".join(map(repr, header[:20]))
-        raise InputError(f"{name} has the columns {listed}. Name the one with the items with --column.")
-    return chosen
-
-
-def _headed_baskets(name: str, header: list[str], rows: Iterator[Row], column: str | None) -> Baskets:
-    items = _item_columns(name, header, column)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    rows = chain(sample, rows)
-    # Items may run on to the right of the last named column.
-    last = max(at for at, cell in enumerate(header) if cell)
-    runs_on = items[-1] == last and any(any(row.cells[last + 1 :]) for row in sample)
-    if len(items) > 1 or runs_on:
-        return (
-            [cell for at, cell in enumerate(row.cells) if cell and (at in items or at > last == items[-1])]
-            for row in rows
-        )
-    item = items[0]
-    cells = ((row.line, [*row.cells, *[""] * len(header)]) for row in _no_wider(name, rows, len(header)))
-    key = _key_column(header, item)
-    keys = [row.cells[key] for row in sample if key is not None and key < len(row.cells)]
-    values = [row.cells[item] for row in sample if item < len(row.cells)]
-    inner = find_separator(values, ragged=True)
-    is_plural = plain_name(header[item]).endswith(("s", "basket"))
-    mostly_lists = inner is not None and 2 * sum(inner in value for value in values) > len(values)
-    # Any two of these signs mean that a cell lists a whole basket.
-    if is_plural + mostly_lists + (len(set(keys)) == len(keys)) >= 2:
-        return (_listed_items(row[item], inner) for _, row in cells)
-    if key is None:
-        raise InputError(
-            f"{name} has one item a row, in {header[item]!r}, and no column says which rows belong together. "
-            "Call that column 'basket'."
-        )
-    return _grouped(name, ((line, row[key], row[item]) for line, row in cells))
-
-
-def _no_wider(name: str, rows: Iterable[Row], width: int) -> Iterator[Row]:
-    for row in rows:
-        if any(row.cells[width:]):
-            raise InputError(
-                f"{name}, line {row.line}: this row has more cells than the header. "
-                "Put quotation marks around a cell that holds the separator."
-            )
-        yield row
-
-
-def _key_column(header: list[str], item: int) -> int | None:
-    keys = [at for at in _matching(header, _BASKET) + _matching(header, _OWNER) if at != item]
-    return keys[0] if keys else None
-
-
-def _listed_items(cell: str, separator: str | None) -> list[str]:
-    """The items of `milk, rye bread`, or of `['milk', 'rye bread']` as pandas writes a list."""
-    if cell.startswith("[") and cell.endswith("]"):
-        found = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""", cell[1:-1])
-        return [item for groups in found if (item := "".join(groups))]
-    return [item for part in cell.split(separator) if (item := part.strip())]
-
-
-def _grouped(name: str, entries: Iterable[tuple[int, str, str]]) -> Baskets:
-    baskets: dict[str, list[str]] = {}
-    distinct: dict[str, str] = {}  # one string for each item, however often it occurs
-    for line, key, item in entries:
-        if item and not key:
-            raise InputError(f"{name}, line {line}: {item!r} has no basket. Fill in the empty cell.")
-        if item:
-            baskets.setdefault(key, []).append(distinct.setdefault(item, item))
-    yield from baskets.values()
-
-
 def _json_items(name: str, line: int, values: Any) -> list[str]:
     if not isinstance(values, list) or not all(isinstance(value, str | None) for value in values):
         raise InputError(f'{name}, line {line}: expected a list of items, such as ["milk", "rye bread"].')
@@ -182,12 +150,12 @@ def _json_baskets(name: str, records: Iterator[tuple[int, Any]], column: str | N
         return (_json_items(name, line, value) for line, value in records)
     header = list(top[1])
     lists = [key for key in header if isinstance(top[1][key], list)]
-    field = lists[0] if len(lists) == 1 and not column else header[_item_columns(name, header, column)[0]]
+    field = lists[0] if len(lists) == 1 and not column else header[item_columns(name, header, column)[0]]
     fields = ((line, value if isinstance(value, dict) else {}) for line, value in records)
     if field in lists:
         return (_json_items(name, line, value.get(field)) for line, value in fields)
     rows = (Row(line, _json_cells(name, line, value, header)) for line, value in fields)
-    return _headed_baskets(name, header, rows, column)
+    return headed_baskets(name, header, rows, column)
 
 
 def _json_cells(name: str, line: int, record: dict[str, Any], header: list[str]) -> list[str]:
