@@ -1,6 +1,5 @@
 """What a file is, and what is read from it."""
 
-import io
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from .formats import hub
 from .formats.detect import NotVectorsError
 from .formats.vector_file import open_file
 from .loading import as_noun, read_contents
-from .reading.streams import Opened
+from .reading.streams import Opened, in_memory
 from .tasks.files import read_analogies, read_categories, read_similarity
 
 Facts = dict[str, Any]
@@ -42,7 +41,7 @@ def inspect(path: Path, kind: str | None, full: bool, encoding: str | None, colu
     elif kind == "corpus":
         summary, everything = _corpus(path, encoding, column)
     else:
-        summary, everything = _benchmark(path, kind)
+        summary, everything = _benchmark(path, kind, encoding)
     return {"file": str(path), "kind": kind} | summary | (everything() if full else {})
 
 
@@ -89,21 +88,23 @@ def _corpus(path: Path, encoding: str | None, column: str | None) -> tuple[Facts
     return summary, lambda: {"counts": dict(zip(corpus.words, corpus.counts.tolist(), strict=True))}
 
 
-def _benchmark(source: Path | Opened, kind: str) -> tuple[Facts, Callable[[], Facts]]:
+def _benchmark(
+    source: Path | Opened, kind: str, encoding: str | None = None
+) -> tuple[Facts, Callable[[], Facts]]:
     everything: Facts
     if kind == "similarity":
-        pairs = read_similarity(source)
+        pairs = read_similarity(source, encoding)
         words, everything = [word for pair in pairs for word in pair[:2]], {"pairs": pairs}
         summary: Facts = {"pair_count": len(pairs)}
     elif kind == "analogy":
-        rows = read_analogies(source)
+        rows = read_analogies(source, encoding)
         words, everything = (
             [word for row in rows for word in row[1:]],
             {"questions": [row[1:] for row in rows]},
         )
         summary = {"question_count": len(rows), "sections": Counter(row[0] for row in rows if row[0])}
     else:
-        items = read_categories(source)
+        items = read_categories(source, encoding)
         words, everything = list(items), {"items": items}
         summary = {"classes": Counter(items.values())}
     distinct = list(dict.fromkeys(words))
@@ -115,7 +116,7 @@ def _guess_kind(path: Path, encoding: str | None) -> str:
     with open_file(path, encoding=encoding) as file:
         lines = file.sample
     for kind in ("similarity", "analogy", "categories"):
-        start = Opened(str(path), io.BufferedReader(io.BytesIO(b"\n".join(lines))))
+        start = in_memory(str(path), b"\n".join(lines))
         try:
             with warnings.catch_warnings(action="ignore"):
                 summary, everything = _benchmark(start, kind)

@@ -99,6 +99,7 @@ def test_questions_need_no_section_and_exactly_four_words(write):
         "Nouns;\nClass;Item\ntool;null\ntool;rasp\nfish;Perch\n",
         "null\ttool\nrasp\ttool\nPerch\tfish\n",
         "tool null\ntool rasp\nfish Perch\n",
+        "item_id,word,label\n1,null,tool\n2,rasp,tool\n3,Perch,fish\n",
         "id,word,count,label\n1,null,5,tool\n2,rasp,6,tool\n3,Perch,7,fish\n",
     ],
 )
@@ -111,6 +112,53 @@ def test_a_second_category_and_an_unknown_header_are_reported(write):
         assert read_categories(write("a", "word,class\nsaw,tool\nsaw,verb\n")) == {"saw": "tool"}
     with pytest.warns(InputWarning, match="taken as a header"):
         assert "sana" not in read_categories(write("a", "sana,luokka\na,x\nb,x\nc,y\nd,y\n"))
+    with pytest.warns(InputWarning, match="taken as a header"):
+        assert "beast" not in read_categories(write("a", "beast,class\na,x\nb,x\nc,y\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,tool\n2,tool\n3,fish\n",
+        "tool\t0\ntool\t1\nfish\t2\n",
+        "1. tool\n2. tool\n3. fish\n5. fish\n",
+        "0,7\n1,7\n0,8\n1,8\n2,8\n",
+        ",category\n4,tool\n17,tool\n9,fish\n",
+        ",category,\n0,tool,\n1,tool,\n2,fish,\n",
+        "id,label\n1,tool\n2,tool\n3,fish\n",
+        '"category"\n"1","tool"\n"2","tool"\n"3","fish"\n',
+    ],
+)
+def test_row_numbers_are_not_taken_for_words(write, content):
+    with pytest.raises(InputError, match="seems to number the rows"):
+        read_categories(write("a", content))
+
+
+def test_one_class_in_two_spellings(write):
+    assert set(read_categories(write("a", "a,thé\nb,the\u0301\nc,1\nd,1.0\ne,1\nf,thé\n")).values()) == {
+        "thé",
+        "1",
+    }
+    with pytest.warns(InputWarning, match="differ only in case"):
+        read_categories(write("a", "word,class\nsaw,tool\nrasp,Tool\n"))
+
+
+def test_items_may_be_numbers(write):
+    for header in ("item,category", "product_id,class"):
+        assert read_categories(write("a", f"{header}\n1,x\n2,x\n3,y\n")) == {"1": "x", "2": "x", "3": "y"}
+    assert read_categories(write("a", "17,x\n4,x\n9,y\n")) == {"17": "x", "4": "x", "9": "y"}
+    assert read_retrieval(write("a", "1,7\n2,9\n3,7\n")) == [("1", "7"), ("2", "9"), ("3", "7")]
+    with pytest.raises(InputError, match="seems to number the rows"):
+        read_retrieval(write("a", "1,tea\n2,jam\n3,tea\n"))
+
+
+def test_inspect_takes_a_benchmarks_encoding(write, cli):
+    path = write("a", "café\tthé\t7.5\nvin\teau\t2.5\n".encode("cp1252"))
+    assert cli("inspect", path, "--encoding", "cp1252", "--full", "--json").json["pairs"][0] == [
+        "café",
+        "thé",
+        7.5,
+    ]
 
 
 def test_retrieval_pairs(write):

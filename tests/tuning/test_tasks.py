@@ -146,6 +146,7 @@ def test_retrieval_ranks_items_among_all_other_words(embedding):
         ({"similarity": "mne"}, "no file at 'mne'.*men"),
         ({"analogy": [("a", "b", "c", "d")]}, "0 of its 1 questions"),
         ({"analogy": [("w1", "w2", "w3")]}, "item 1"),
+        ({"categories": {"w1": "a", "w2": float("nan")}}, "item 2"),
         ({"categories": {f"w{i}": "one" for i in range(9)}}, "in 1 class"),
         ({"retrieval": [("w1", "w1")]}, "the query itself"),
         ({"retrieval": [("w1", "w2")], "k": 0}, "k must be"),

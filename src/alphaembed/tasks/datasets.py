@@ -1,6 +1,5 @@
 """From what a user gives for a task (paths, benchmark names or items in memory) to named lists of items."""
 
-import io
 import math
 import os
 import warnings
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, InputWarning
-from ..reading.streams import Opened, Source, read_lines
+from ..reading.archives import is_hidden
+from ..reading.streams import stem_of
 from . import benchmarks, files
 
 _SHAPES = {
@@ -67,15 +67,11 @@ def _named(kind: str, value: Any, encoding: str | None) -> list[Dataset]:
         return [_benchmark(name, optional=wanted == "all") for name in named]
     paths = [path] if path.exists() or wanted == "-" else []
     if path.is_dir():
-        paths = [each for each in sorted(path.iterdir()) if each.is_file() and not each.name.startswith(".")]
+        paths = [each for each in sorted(path.iterdir()) if each.is_file() and not is_hidden(each.name)]
     if not paths or not wanted:
         hint = f", or one of the names {', '.join(names)} or all" if names else ""
         raise InputError(f"found no file at {str(value)!r}. Give a {kind} file or a folder of them{hint}.")
-    return [Dataset(_stem(each), str(each), _read(kind, _recoded(each, encoding))) for each in paths]
-
-
-def _stem(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz") else path).stem
+    return [Dataset(stem_of(each), str(each), _read(kind, each, encoding)) for each in paths]
 
 
 def _benchmark(name: str, optional: bool) -> Dataset:
@@ -85,22 +81,15 @@ def _benchmark(name: str, optional: bool) -> Dataset:
         return Dataset(name, name, _read(benchmark.kind, benchmarks.fetch(name)), benchmark.credit, optional)
 
 
-def _recoded(path: Path, encoding: str | None) -> Source:
-    if encoding is None:
-        return path
-    text = "\n".join(read_lines(path, encoding))
-    return Opened(str(path), io.BufferedReader(io.BytesIO(text.encode())))
-
-
-def _read(kind: str, path: Source) -> list[tuple]:
+def _read(kind: str, path: Path, encoding: str | None = None) -> list[tuple]:
     if kind == "categories":
-        return list(files.read_categories(path).items())
+        return list(files.read_categories(path, encoding).items())
     readers: dict[str, Any] = {
         "similarity": files.read_similarity,
         "analogy": files.read_analogies,
         "retrieval": files.read_retrieval,
     }
-    return list(readers[kind](path))
+    return list(readers[kind](path, encoding))
 
 
 def _in_memory(kind: str, name: str, given: Any) -> Dataset:
@@ -116,7 +105,7 @@ def _in_memory(kind: str, name: str, given: Any) -> Dataset:
             items.append(_checked(kind, item))
         except (TypeError, ValueError) as error:
             raise InputError(
-                f"{name}: item {number} is {item!r:.80}. Each must be {_SHAPES[kind]}."
+                f"{name}: item {number} is {item!r:.80}. Each must be {_SHAPES[kind]}, with no part missing."
             ) from error
     return Dataset(name, name, items)
 
@@ -124,6 +113,9 @@ def _in_memory(kind: str, name: str, given: Any) -> Dataset:
 def _checked(kind: str, item: Any) -> tuple:
     if isinstance(item, str):
         raise TypeError
+    item = tuple(item)
+    if any(field is None or field != field for field in item):  # as text, a gap would be the word "nan"
+        raise ValueError
     if kind == "similarity":
         first, second, score = item
         if not math.isfinite(float(score)):

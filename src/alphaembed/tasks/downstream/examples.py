@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import InputError, warn
 from ...progress import note
+from ...reading.labels import warn_of_mixed_case
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 SPLIT_NAMES = {
@@ -131,10 +132,5 @@ def _classes(source: str, counts: Counter[str]) -> list[str]:
         )
     if max(counts.values()) >= _USUAL_CLASS and (lone := [label for label in classes if counts[label] == 1]):
         warn(f"{source}: {len(lone):,} of the labels occur only once, such as {lone[0][:40]!r}.")
-    spellings: dict[str, str] = {}
-    for label in classes:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            warn(
-                f"{source}: the labels {other!r} and {label!r} differ only in case, and count as two classes."
-            )
+    warn_of_mixed_case(source, classes)
     return classes

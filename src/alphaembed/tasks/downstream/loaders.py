@@ -1,6 +1,5 @@
 """Labelled documents and pairs from tables, folders and the original downloads."""
 
-import io
 import re
 import tarfile
 from collections.abc import Callable, Iterator
@@ -11,7 +10,17 @@ from pathlib import Path, PurePosixPath
 from ...atomic import PathLike
 from ...errors import InputError, warn
 from ...reading.archives import is_hidden, is_zip, open_archive
-from ...reading.streams import Opened, Source, name_of, open_binary, read_lines, suffix_of, why_not_text
+from ...reading.labels import label_of
+from ...reading.streams import (
+    Opened,
+    Source,
+    in_memory,
+    name_of,
+    open_binary,
+    read_lines,
+    suffix_of,
+    why_not_text,
+)
 from ...reading.tables import DELIMITED_SUFFIXES, JSON_SUFFIXES
 from .columns import label_column, open_table, text_columns
 from .examples import SPLIT_NAMES, TRAIN, Examples, Row
@@ -75,7 +84,7 @@ def _zip_files(opened: Opened, cleanup: ExitStack) -> Files:
 
 
 def _in_memory(name: str, content: bytes) -> AbstractContextManager[Source]:
-    return nullcontext(Opened(name, io.BufferedReader(io.BytesIO(content))))
+    return nullcontext(in_memory(name, content))
 
 
 def _tar_files(opened: Opened) -> Files:
@@ -149,13 +158,12 @@ def _table_rows(source: Source, options: Options, pairs: bool, split: str | None
     texts, labels = text_columns(table, options.text_column, pairs), label_column(table, options.label_column)
     splits = table.find(*_SPLIT) if split is None else None
     unlabelled = []
-    for line, cells in ((row.line, row.cells) for row in table.rows):
-        # A column of whole numbers with one gap comes out of pandas as 1.0, 0.0.
-        label = re.sub(r"^(-?\d+)[.,]0+$", r"\1", cells[labels].strip())
+    for line, cells in table.rows:
+        label = label_of(cells[labels])
         if not label or (pairs and label == _NO_AGREEMENT):
             unlabelled.append(line)
             continue
-        if splits is not None and (split := SPLIT_NAMES.get(cells[splits].strip().lower())) is None:
+        if splits is not None and (split := SPLIT_NAMES.get(cells[splits].lower())) is None:
             raise InputError(
                 f"{table.name}, line {line}: the split is {cells[splits][:40]!r}. Write train, dev or test, "
                 "or remove the column to have the splits drawn at random."

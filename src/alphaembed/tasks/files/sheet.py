@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from ...errors import InputError, warn
 from ...reading.delimited import (
+    MOST_TITLE_ROWS,
     SAMPLE_ROWS,
     SEPARATORS,
     Row,
     commonest,
+    is_numbering,
     split_rows,
     stated_separator,
     unquoted,
@@ -20,8 +22,9 @@ from ...reading.tables import is_json, json_table, plain_name
 
 RowTest = Callable[[list[str]], bool]
 
+INDEX_NAMES = ("", "index", "no", "nr", "row", "unnamed0")
+
 _COMMENT = re.compile(r'"?(#(\s|#|$)|//\s)')
-_MOST_TITLE_ROWS = 20
 
 
 @dataclass
@@ -98,6 +101,7 @@ def _best_separator(lines: list[str], is_data: RowTest, is_header: RowTest) -> s
 
 def read_sheet(
     source: Source,
+    encoding: str | None,
     shape: str,
     is_data: RowTest,
     is_header: RowTest,
@@ -105,7 +109,7 @@ def read_sheet(
 ) -> Sheet:
     """`shape` says in words what `is_data` looks for."""
     name = name_of(source)
-    lines = list(read_lines(source))
+    lines = list(read_lines(source, encoding))
     if is_json(lines):
         table = json_table(name, lines)
         separator, rows = "", [Row(0, table.columns), *table.rows]
@@ -149,7 +153,7 @@ def _extent(row: Row) -> int:
 def _recurs(row: Row, rows: list[Row]) -> bool:
     """Whether a row such as `item1,item2` holds keys, and not the names of columns."""
     others = {cell for other in rows if other.cells != row.cells for cell in other.cells}
-    return len(others.intersection(filter(None, row.cells))) >= 2
+    return len(others.intersection(row.filled)) >= 2
 
 
 def _without_top(
@@ -160,7 +164,7 @@ def _without_top(
     if not data:
         raise _wrong_shape(name, shape, rows[-1])
     width = commonest(_extent(row) for row in reversed(data))[0]
-    top = rows[:_MOST_TITLE_ROWS]
+    top = rows[:MOST_TITLE_ROWS]
     start = next((at for at, row in enumerate(top) if is_data(row.cells) and _extent(row) == width), 0)
     # A title with as many words as a row has cells looks like data, but the header still follows it.
     headers = [
@@ -171,7 +175,7 @@ def _without_top(
         # A header in words that are not known here still shows by having no data in it.
         has_header = start and not is_data(rows[start - 1].cells) and _extent(rows[start - 1]) >= width
         for row in rows[: start - bool(has_header)]:
-            if sum(map(bool, row.cells)) >= max(2, width - 1):
+            if len(row.filled) >= max(2, width - 1):
                 warn(f"{name}, line {row.line}: this is unlike the rows below, and is taken as a title.")
         return rows[start - 1].cells if has_header else [], rows[start:]
     header = rows[at].cells
@@ -195,9 +199,7 @@ def _at_one_width(name: str, shape: str, header: list[str], rows: list[Row], sep
 def _useful_columns(header: list[str], rows: list[Row]) -> list[int]:
     columns = [at for at in range(len(rows[0].cells)) if any(row.cells[at] for row in rows)]
     first = columns[0]
-    is_unnamed = bool(header) and plain_name(header[first]) in ("", "id", "index", "no", "unnamed0")
-    counts_up = len(rows) > 2 and all(
-        row.cells[first] == str(number) for number, row in enumerate(rows, rows[0].cells[first] != "0")
-    )
+    is_unnamed = bool(header) and plain_name(header[first]) in (*INDEX_NAMES, "id")
+    counts_up = len(rows) > 2 and is_numbering([row.cells[first] for row in rows])
     is_index = all(row.cells[first].isdecimal() for row in rows) and (is_unnamed or counts_up)
     return columns[1:] if is_index and len(columns) > 2 else columns
