@@ -77,6 +77,11 @@ def test_wrong_texts(saved):
             loaded.predict(texts)
 
 
+def test_a_saved_classifier_is_as_readable_as_any_file(tmp_path, saved):
+    (tmp_path / "other").touch()
+    assert saved.stat().st_mode == (tmp_path / "other").stat().st_mode
+
+
 def test_wrong_files(tmp_path, folder, saved):
     with pytest.raises(InputError, match="is not a classifier"):
         Classifier.load(folder / "model.safetensors")

@@ -222,11 +222,24 @@ def test_the_projectors_pair(file, tensor, labels, text):
         ("c.txt", "\ufeffotter\t30\r\n\r\nnew york\t2,5 \r\n"),
         ("c.txt", "word count\notter 30\nnew york 2.5\n"),
         ("c.csv", "Counts;;\n;word;count\n0;otter;30\n1;new york;2,5\n"),
+        ("c.csv", "count,mot\n30,otter\n2.5,new york\n"),
         ("c.csv", "otter,30\nnew york,2.5"),
     ],
 )
 def test_counts_files(file, name, text):
     assert formats.read_counts(file(text, name)) == {"otter": 30, "new york": 2.5}
+
+
+def test_row_numbers_are_not_taken_for_the_counted_words(file):
+    with pytest.raises(ae.InputError, match="`word` and `count`"):
+        formats.read_counts(file(",mot,count\n0,otter,30\n1,reed,2\n", "c.csv"))
+
+
+def test_an_array_takes_its_own_list_of_words(file, tmp_path):
+    np.save(tmp_path / "run.2.npy", np.eye(2))
+    file("a\nb\n", "run.vocab")
+    file("otter\nreed\n", "run.2.vocab")
+    assert ae.load(tmp_path / "run.2.npy").words == ["otter", "reed"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 from ..atomic import PathLike
 from ..errors import InputError
 from ..reading.delimited import number_in
-from ..reading.streams import suffix_of
+from ..reading.streams import stem_of, suffix_of
 from ..reading.tables import DELIMITED_SUFFIXES, delimited_table
 from .keys import decode_keys, quoted
 from .vector_file import VectorFile, open_file
@@ -20,8 +20,9 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 def find_vocabulary(source: VectorFile) -> Path | None:
     """The list of words that belongs to a file of bare numbers."""
-    stem = source.path.name.split(".")[0]
-    return source.beside(f"{stem}.vocab", f"{stem}.vocab.txt", f"{stem}_vocab.txt", "vocab.txt")
+    stems = stem_of(source.path), source.path.name.split(".")[0]
+    own = [stem + ending for stem in stems for ending in (".vocab", ".vocab.txt", "_vocab.txt")]
+    return source.beside(*own, "vocab.txt")
 
 
 def read_lines_as_keys(path: PathLike, encoding: str | None) -> list[tuple[int, str]]:
@@ -76,10 +77,12 @@ def read_counts(path: PathLike) -> dict[str, float]:
             table = delimited_table(source.name, source.lines(), _COUNT_NAMES)
             if len(table.columns) < 2:
                 raise InputError(f"{path} needs two columns: the word, and then its number.")
-            words = table.find("word", "token", "term", "item") or 0
-            numbers = table.find(*_COUNT_NAMES)
-            if numbers is None and len(table.columns) > 2:
-                raise InputError(f"{path} has the columns {table.listed()}. Name the right one `count`.")
+            words, numbers = table.find("word", "token", "term", "item"), table.find(*_COUNT_NAMES)
+            if None in (words, numbers) and len(table.columns) > 2:
+                raise InputError(
+                    f"{path} has the columns {table.listed()}. Name the right ones `word` and `count`."
+                )
+            words = int(numbers == 0) if words is None else words
             numbers = 1 - words if numbers is None else numbers
             rows = [(row.line, row.cells[words], row.cells[numbers]) for row in table.rows]
     else:

@@ -36,7 +36,10 @@ def decode(name: str, text: str) -> dict[str, Any]:
             return {**entry["info"]}
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"{name} is damaged: its metadata cannot be read. Copy or make it again.") from error
-    raise InputError(
-        f"{name} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-        "Upgrade alphaembed."
+    raise too_new(name, version, FORMAT_VERSION)
+
+
+def too_new(name: str, version: float, newest: int) -> InputError:
+    return InputError(
+        f"{name} has format version {version}, and this release reads up to {newest}. Upgrade alphaembed."
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, warn
+from ..reading.delimited import MOST_TITLE_ROWS, is_numbering
 from .contents import Contents
 from .counts import read_lines_as_keys
 from .decimals import parse_row
@@ -19,8 +20,6 @@ from .rows import GrowingMatrix
 from .text_reading import FRACTION, NUMBER, check_has_words, read_rows
 from .text_writing import csv_header, projector_metadata
 from .vector_file import VectorFile
-
-_MOST_TITLE_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,9 @@ def _is_fraction(cell: str) -> bool:
     return bool(FRACTION.fullmatch(cell.strip().encode()))
 
 
-def _is_numbering(cells: list[str]) -> bool:
-    return any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
-
-
 def is_heading(values: list[str]) -> bool:
     """Whether cells in the place of values are a title or column names. pandas names columns 0, 1, 2..."""
-    return not any(map(_is_number, values)) or _is_numbering(values)
+    return not any(map(_is_number, values)) or is_numbering(values)
 
 
 def own_layout(header: bytes) -> Layout | None:
@@ -88,14 +83,10 @@ def _layout(rows: list[list[str]], separator: str) -> Layout | None:
     if not body:
         return None
     texts = [at for at in range(width) if 2 * sum(_is_number(cells[at]) for cells in body) <= len(body)]
-    if (
-        not texts
-        and _is_numbering([cells[0] for cells in body])
-        and not any(_is_fraction(c[1]) for c in body)
-    ):
+    if not texts and is_numbering([cells[0] for cells in body]) and not any(_is_fraction(c[1]) for c in body):
         texts = [1]  # row numbers, and then ids
     word = texts[0] if texts else 0
-    first = int(word != 0 and _is_numbering([cells[0] for cells in body]))
+    first = int(word != 0 and is_numbering([cells[0] for cells in body]))
     values = slice(word + 1, width) if word == first else slice(first, word)
     is_one_run = len(texts) <= 1 and word in (first, width - 1) and values.start < values.stop
     return Layout(separator, width, word, values) if is_one_run else None
@@ -108,7 +99,7 @@ def read_table(source: VectorFile, layout: Layout) -> Contents:
     line = 0
     try:
         for line, cells in _rows(source.lines(), layout.separator):
-            if not words and len(headings) < _MOST_TITLE_ROWS and _is_above_the_data(cells, layout):
+            if not words and len(headings) < MOST_TITLE_ROWS and _is_above_the_data(cells, layout):
                 headings.append(cells)
             elif cells not in headings:  # files that were joined repeat them
                 matrix.extend(_values(f"{source.name}, line {line:,}", cells, layout)[None])

@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from ...atomic import PathLike, atomic_path
 from ...errors import InputError
+from ...formats import tensors
+from ...formats.metadata import too_new
 
 FORMAT_VERSION = 1
 
 
 def write(path: PathLike, kind: str, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
     metadata = json.dumps({"format_version": FORMAT_VERSION, **about})
-    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
-    with atomic_path(path) as temporary:
-        save_file(contiguous, temporary, {f"alphaembed {kind}": metadata})
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        named = {name: np.asarray(array) for name, array in arrays.items()}
+        tensors.write(file, named, {f"alphaembed {kind}": metadata})
 
 
 def read(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -35,8 +36,5 @@ def read(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], dict[str, An
             f"{path} is not a {kind} that alphaembed wrote, or is damaged. Make it again."
         ) from error
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade alphaembed."
-        )
+        raise too_new(str(path), version, FORMAT_VERSION)
     return arrays, about
