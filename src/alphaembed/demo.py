@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .atomic import check_writable
-from .loading import load
-from .model import Model
+from .loading import load_model
 from .tuning.api import tune
 
 SPEC = "E-U+V-ud-F"
@@ -44,8 +43,7 @@ def _questions() -> list[tuple[str, ...]]:
 def run_demo(folder: Path) -> dict[str, Any]:
     """Write vectors and a report into `folder`, and return what there is to show."""
     vectors = check_writable(folder / "vectors.vec")
-    model = load("demo")
-    assert isinstance(model, Model)
+    model = load_model("demo", "α-embeddings")
     views = {"U+V": model.embed("U+V")} | {f"α = {alpha:g}": model.embed(SPEC, alpha) for alpha in ALPHAS}
     views["α = -1"].save(vectors)
     tuned = tune(

@@ -60,6 +60,15 @@ def load(
     return as_noun(name, found)
 
 
+def load_model(path: PathLike, needed_for: str) -> Model:
+    if not isinstance(model := load(path), Model):
+        raise InputError(
+            f"{path} has only one matrix, and {needed_for} need a model with both. Give one from `train`, "
+            "Stanford GloVe's .bin (-binary 1 or 2), or the result of `convert --context fit`."
+        )
+    return model
+
+
 def read_contents(source: Any, limit: int | None = None, encoding: str | None = None) -> Contents:
     if isinstance(source, str | os.PathLike):
         is_demo = str(source) == "demo" and not Path("demo").is_file()

@@ -24,6 +24,7 @@ def data(tmp_path_factory, folder, topical):
     for name in ("EN-MC-30.txt", "EN-RG-65.txt"):
         pairs = [rng.choice(topical.words, 2, replace=False) for _ in range(40)]
         (data / name).write_text("".join(f"{a}\t{b}\t{vectors.similarity(a, b):.3f}\n" for a, b in pairs))
+    (data / "EN-MTurk-287.txt").write_text("".join(f"rare{at}\tword\t{at}\n" for at in range(30)))
     questions = [rng.choice(topical.words, 3, replace=False) for _ in range(40)]
     lines = [f"{a} {b} {c} {vectors.analogy(a, b, c)[0][0]}" for a, b, c in questions]
     (data / "questions-words.txt").write_text("\n".join([": things", *lines[:20], ": gram1", *lines[20:]]))
@@ -55,6 +56,8 @@ def test_all_six_tables(reproduce, tmp_path, topical, data):
     pytest.importorskip("torch")
     outcome = reproduce("--json")
     assert outcome.err.index("estimated time") < outcome.err.index("making the")
+    assert "0 of its 30 pairs are known" in outcome.err
+    assert "the purity table leaves out bless" in outcome.err
     tables = {table["name"]: table for table in outcome.json["tables"]}
     assert " ".join(tables) == "similarity analogies purity newsgroups imdb-linear imdb-bilstm entailment"
     lines = {

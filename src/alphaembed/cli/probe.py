@@ -1,27 +1,13 @@
 """`alphaembed probe` and `alphaembed next-words`: what a model's probabilities say."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..errors import InputError
 from .options import Column, Encoding, Json
 from .output import print_json, print_table
 from .queries import Top
-
-if TYPE_CHECKING:
-    from ..model import Model
-
-
-def _open_model(path: Path) -> "Model":
-    from ..loading import load
-    from ..model import Model
-
-    model = load(path)
-    if not isinstance(model, Model):
-        raise InputError(f"{path} has only one matrix, and so no probabilities. Give a model from `train`.")
-    return model
 
 
 def probe(
@@ -36,9 +22,10 @@ def probe(
     as_json: Json = False,
 ) -> None:
     """Compare P(k | A) with P(k | B), as in GloVe's ice and steam."""
+    from ..loading import load_model
     from ..training.probing import probe
 
-    fitted = None if model is None else _open_model(model)
+    fitted = None if model is None else load_model(model, "probabilities")
     rows = probe(a, b, corpus=corpus, model=fitted, words=word, topn=top, encoding=encoding, column=column)
     if as_json:
         print_json({"a": a, "b": b, "results": rows})
@@ -59,7 +46,9 @@ def next_words(
     as_json: Json = False,
 ) -> None:
     """Predict the word after TEXT with a language model."""
-    found = _open_model(model).next_words(text, top)
+    from ..loading import load_model
+
+    found = load_model(model, "probabilities").next_words(text, top)
     if as_json:
         print_json({"text": text, "results": [{"word": word, "probability": p} for word, p in found]})
     else:

@@ -83,12 +83,17 @@ def purity(work: Work, files: Files) -> Step:
 
 
 def _known_to_both(datasets: list[Dataset], kind: str, models: Sequence[Model]) -> list[Dataset]:
-    """Without the items that only one model knows, so that every comparison is paired."""
+    """Without the items that only one model knows, so that every comparison is paired.
+
+    A set with too few known items is then left out with a warning, as the user did not choose it.
+    """
 
     def agreed(item: tuple) -> bool:
         return len({all(word in model for word in item[_WORDS[kind]]) for model in models}) == 1
 
-    return [dataset._replace(items=list(filter(agreed, dataset.items))) for dataset in datasets]
+    return [
+        dataset._replace(items=list(filter(agreed, dataset.items)), optional=True) for dataset in datasets
+    ]
 
 
 def _unit(model: Model, setting: Setting, task: ItemTask) -> np.ndarray:
@@ -114,7 +119,7 @@ class _Experiment:
         search: Search,
         limits: list[Spec],
     ) -> None:
-        self._work, self._search, self._limits = work, search, limits
+        self._work, self._search = work, search
         models = [model for model in (work.glove, work.skipgram) if model is not None]
         datasets = _known_to_both(load_datasets(task.kind, files), task.kind, models)
         self._tasks = [task(datasets, model._vocabulary) for model in models]

@@ -8,12 +8,12 @@ from typing import Any
 
 from ..atomic import check_writable, write_text
 from ..errors import InputError, require, warn
-from ..loading import load
+from ..loading import load_model
 from ..model import Model
 from ..progress import note
 from . import costs, documents, intrinsic, published, trained
 from .presets import PRESETS
-from .sources import TABLES, Files, files_of
+from .sources import TABLES, Files, files_of, missing_from
 from .work import Step, Work, describe_file
 
 FORMAT_VERSION = 1
@@ -31,12 +31,6 @@ _TRAINED = {
 }
 _PARTS = {"imdb": ["imdb-linear", "imdb-bilstm"]}
 _MAKERS: dict[str, Callable[[Work, Files], Step]] = {**_INTRINSIC, **_TRAINED}
-
-
-def _model(path: Path) -> Model:
-    if not isinstance(model := load(path), Model):
-        raise InputError(f"{path} has only one matrix, and the paper's tables need a model with both.")
-    return model
 
 
 def _described(model: Model | None) -> dict[str, int] | None:
@@ -69,8 +63,8 @@ class Reproduction:
         check_writable(folder / "results.json")
         self._folder = folder
         self._work = Work(
-            _model(glove),
-            _model(skipgram) if skipgram else None,
+            load_model(glove, "the paper's tables"),
+            load_model(skipgram, "the paper's tables") if skipgram else None,
             PRESETS[preset],
             folder / "steps",
             seed,
@@ -83,16 +77,15 @@ class Reproduction:
         self._files: dict[str, Files] = {}
         for table in TABLES:
             try:
-                if table in _TRAINED:
+                files = files_of(table, data)
+                if table in _TRAINED and table in (tables or TABLES):
                     require("torch", "torch")
-                self._files[table] = files_of(table, data)
+                self._files[table] = files
             except InputError as error:
                 if table in tables:
                     raise
                 if not tables:
                     warn(f"{table} is left out: {error}")
-        if not self._files:
-            raise InputError("no table has its data. Give the folder that holds it with --data.")
         self._inputs = {
             table: [
                 self._work.preset.part(table),
@@ -102,6 +95,9 @@ class Reproduction:
             for table, files in self._files.items()
         }
         wanted = [table for table in self._files if table in (tables or TABLES)]
+        for table in wanted:
+            if missing := missing_from(table, self._files[table]):
+                warn(f"the {table} table leaves out {', '.join(missing)}, which {data} does not have.")
         self._pending = [table for table in wanted if not self._work.finished(table, self._inputs[table])]
 
     def estimate(self) -> dict[str, float]:

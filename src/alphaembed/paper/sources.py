@@ -39,3 +39,8 @@ def files_of(table: str, folder: Path | None) -> Files:
         where = f"Put it in {folder}." if folder else "Give the folder that holds it with --data."
         raise InputError(f"the {table} table needs {download}. {where}")
     return found
+
+
+def missing_from(table: str, files: Files) -> list[str]:
+    """The paper's benchmarks that a table has to do without."""
+    return [name for name in benchmarks.names_of(_KINDS.get(table, "")) if name not in files]
