@@ -12,12 +12,15 @@ parser.add_argument("texts", help="a folder of text files")
 parser.add_argument("figure", help="the .png, .svg or .pdf file to write")
 parser.add_argument("--pair", nargs=2, action="append", required=True, help="one word for each end")
 parser.add_argument("--words", nargs="+", required=True)
+parser.add_argument("--by-file", action="store_true", help="a document is a file, not a line")
 parser.add_argument("--runs", type=int, default=20)
 parser.add_argument("--dim", type=int, default=100)
 parser.add_argument("--epochs", type=int)
 options = parser.parse_args()
 
-models = study.resample(options.texts, options.runs, dim=options.dim, epochs=options.epochs)
+models = study.resample(
+    options.texts, options.runs, by_file=options.by_file, dim=options.dim, epochs=options.epochs
+)
 finding = study.axis(models, options.pair, options.words)
 finding.save(options.figure)
 for row in finding.rows:

@@ -1,7 +1,5 @@
 """scikit-learn: a transformer from documents to vectors, whose geometry a grid search can choose."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -16,13 +14,14 @@ from .loading import load
 from .model import Model
 from .spec import Spec
 from .text.tokenizer import Tokenizer
+from .tuning.curves import digest
 
 __all__ = ["DocumentVectorizer"]
 
-Documents = Iterable[str | Sequence[str]]
+_Documents = Iterable[str | Sequence[str]]
 
 # A search fits each candidate once per fold, one after the other, and on its own copy of the model.
-_latest: dict[tuple[bytes, str, float | None], Embedding] = {}
+_latest: dict[tuple[str, str, float | None], Embedding] = {}
 
 
 class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -38,7 +37,7 @@ class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.spec = spec
         self.alpha = alpha
 
-    def fit(self, X: Documents, y: object = None) -> Self:
+    def fit(self, X: _Documents, y: object = None) -> Self:
         """Compute the word vectors. Nothing is learned from `X`."""
         source = self.model if isinstance(self.model, Model | Embedding) else load(self.model)
         if isinstance(source, Model):
@@ -53,7 +52,7 @@ class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self._n_features_out = self.embedding_.dim
         return self
 
-    def transform(self, X: Documents) -> np.ndarray:
+    def transform(self, X: _Documents) -> np.ndarray:
         """(documents, d) float32."""
         check_is_fitted(self)
         if isinstance(X, str | bytes) or getattr(X, "ndim", 1) != 1:
@@ -84,10 +83,8 @@ class DocumentVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
 
 def _embed(model: Model, spec: str | Spec | None, alpha: float | None) -> Embedding:
-    digest = hashlib.sha256(json.dumps([model.words, model.info.get("text")]).encode())
-    for array in (model.U, model.V, model.counts, model.context_bias):
-        digest.update(b"none" if array is None else array.data)
-    key = digest.digest(), str(spec), alpha
+    made_of = [model.words, model.info.get("text"), model.U, model.V, model.counts, model.context_bias]
+    key = digest(made_of), str(spec), alpha
     if (embedding := _latest.get(key)) is None:
         embedding = model.embed(spec, alpha)
         embedding.vectors.flags.writeable = False  # estimators share it

@@ -48,11 +48,11 @@ def dot_figure(names: Sequence[str], scores: Sequence[float], label: str) -> Any
     return figure
 
 
-def save_figure(figure: Any, path: PathLike) -> None:
+def save_figure(figure: Any, path: PathLike, dpi: int = 110) -> None:
     """In the format that the extension names, and with no date in it, so that one result gives one file."""
     from matplotlib import rc_context
 
-    kind = Path(path).suffix[1:]
+    kind = Path(path).suffix[1:].lower()
     dateless = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     with atomic_path(path) as temporary, rc_context({"svg.hashsalt": "alphaembed"}):
-        figure.savefig(temporary, format=kind, dpi=110, metadata=dateless)
+        figure.savefig(temporary, format=kind, dpi=dpi, metadata=dateless)

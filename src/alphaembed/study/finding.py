@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..atomic import PathLike, atomic_path, check_writable, write_text
+from .. import notebook
+from ..atomic import PathLike, check_writable, write_text
 from ..errors import InputError
 from ..formats.text_writing import as_text
+from ..report.figures import save_figure
 from .subject import Geometries
 from .wording import caption, table, title
 
@@ -59,8 +61,7 @@ class Finding:
         check_output(path)
         suffix = Path(path).suffix.lower()
         if suffix in _PICTURES:
-            with atomic_path(path) as temporary:
-                self.figure().savefig(temporary, format=suffix[1:], dpi=160)
+            save_figure(self.figure(), path, dpi=160)
         elif suffix == ".json":
             write_text(path, json.dumps(self.to_json(), indent=2) + "\n")
         else:
@@ -79,8 +80,6 @@ class Finding:
         return f"<Finding: {title(self.facts)}; {len(self.rows)} words>"
 
     def _repr_html_(self) -> str:
-        from .. import notebook
-
         shown = notebook.table_html(*table(self.rows, self.facts), title(self.facts), caption(self.facts))
         return shown + notebook.figure_html(self.figure(), title(self.facts))
 

@@ -97,6 +97,8 @@ def resample(
                 _copied(paths, copy, by_file, training.pop("encoding", None), training.pop("column", None))
             ]
         source: Source = paths or list(token_lists)
+        if any(Path(path).is_dir() for path in paths):
+            note("a document is a line or a row: if each file is one text, add --by-file for sound intervals")
         note("training on all documents")
         model = train(source, progress=progress, **training)
         reading = Reading(

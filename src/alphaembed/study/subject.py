@@ -90,7 +90,7 @@ def geometries(
         if alpha is not None:
             raise InputError("α needs a model with both matrices, and these vectors have one. Leave it out.")
         return Geometries(Spec.parse(spec or "U"), None, None, [])
-    has_counts = all(model.counts is not None for model in mains)
+    has_counts = all(model.counts is not None and model.counts.min() > 0 for model in mains)
     usual = Spec.parse(PAPERS_BEST if has_counts else "E-U+V-0-F")
     chosen = Spec.parse(spec or (PLAIN_SPEC if alpha is None else usual))
     if chosen.kind != "E":
