@@ -1,0 +1,17 @@
+"""What `reproduce --estimate` says for a random model of the paper's size, with all of SNLI."""
+
+from pathlib import Path
+
+from embed import random_model
+
+from alphaembed.paper import costs
+from alphaembed.paper.presets import PRESETS
+from alphaembed.paper.sources import TABLES
+from alphaembed.paper.work import Work
+
+model, rate = random_model(67_000, 300), costs.flops_per_second()
+for name, preset in PRESETS.items():
+    work = Work(model, None, preset, Path(), seed=0, device=None)
+    seconds = {table: costs.flops(work, table, {"SNLI": "snli"}) / rate for table in TABLES}
+    each = ", ".join(f"{table} {costs.duration(taken)}" for table, taken in seconds.items())
+    print(f"{name}: {costs.duration(sum(seconds.values()))} ({each})")
