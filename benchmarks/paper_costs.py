@@ -4,12 +4,13 @@ from pathlib import Path
 
 from embed import random_model
 
+from alphaembed.geometry.rate import flops_per_second
 from alphaembed.paper import costs
 from alphaembed.paper.presets import PRESETS
 from alphaembed.paper.sources import TABLES
 from alphaembed.paper.work import Work
 
-model, rate = random_model(67_000, 300), costs.flops_per_second()
+model, rate = random_model(67_000, 300), flops_per_second()
 for name, preset in PRESETS.items():
     work = Work(model, None, preset, Path(), seed=0, device=None)
     seconds = {table: costs.flops(work, table, {"SNLI": "snli"}) / rate for table in TABLES}

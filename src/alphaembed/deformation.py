@@ -1,7 +1,7 @@
 """The vectors of an E or LE spec: set up once, then asked for any words at any α."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,17 +35,23 @@ class Deformation:
     log_base: np.ndarray  # (n,)
     frame: Frame
 
+    @property
+    def ranking_bias(self) -> np.ndarray:
+        """What the limit adds to θ · v before it ranks the contexts."""
+        return self.log_base if self.spec.rank_by_probability else self.log_base - self.frame.log_p0
+
     def contexts(self, rows: np.ndarray | slice) -> np.ndarray:
         """The limit's top contexts for `rows`, best first."""
-        bias = self.log_base if self.spec.rank_by_probability else self.log_base - self.frame.log_p0
-        return top_contexts(self.theta[rows], self.V, bias, self.spec.top)
+        return top_contexts(self.theta[rows], self.V, self.ranking_bias, self.spec.top)
 
-    def directions(self, rows: np.ndarray | slice, alpha: float | None) -> tuple[np.ndarray, np.ndarray]:
-        """Whitened directions and the logarithms of their scales, but for a power of Z_w."""
+    def directions(
+        self, rows: np.ndarray | slice, alpha: float | None, scaled: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Whitened directions and, if `scaled`, the logarithms of their scales but for a power of Z_w."""
         if alpha is None:
             contexts = self.contexts(rows)
             return limit_directions(self.theta[rows], self.frame, self.log_base, contexts, self.spec.weights)
-        return alpha_directions(self.theta[rows], self.frame, self.log_base, beta_of(alpha))
+        return alpha_directions(self.theta[rows], self.frame, self.log_base, beta_of(alpha), scaled)
 
     def unit_vectors(self, rows: np.ndarray | slice, alpha: float | None) -> np.ndarray:
         """Unit rows with the metric folded in."""
@@ -53,17 +59,27 @@ class Deformation:
             directions, log_scale = self._scaled_directions(slice(None), alpha)
             whitened = directions * np.exp(log_scale - log_scale.max())[:, None]
             return self._folded(unit_rows(whitened[rows] - whitened.mean(axis=0)))
-        vectors = self._folded(self.directions(rows, alpha)[0])
-        if self.spec.centre == "unit":
-            sample = anchor_rows(self.words)
-            anchors = (
-                vectors[sample]
-                if isinstance(rows, slice)
-                else self._folded(self.directions(sample, alpha)[0])
-            )
-            vectors -= weighted_mean(anchors, np.full(len(anchors), 1 / len(anchors)))
+        directions = self.directions(rows, alpha)[0]
+        return self.finisher(alpha, directions if isinstance(rows, slice) else None)(directions)
+
+    def finisher(
+        self, alpha: float | None, of_all_words: np.ndarray | None = None
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """From whitened directions, which it uses up, to unit rows: the metric, and then any centring."""
+        if self.spec.centre != "unit":
+            return self._folded
+        sample = anchor_rows(self.words)
+        anchors = self._folded(
+            self.directions(sample, alpha)[0] if of_all_words is None else of_all_words[sample]
+        )
+        mean = weighted_mean(anchors, np.full(len(anchors), 1 / len(anchors)))
+
+        def centred(directions: np.ndarray) -> np.ndarray:
+            vectors = self._folded(directions)
+            vectors -= mean
             return unit_rows(vectors)
-        return vectors
+
+        return centred
 
     def tangent_vectors(self, rows: np.ndarray | slice, alpha: float | None) -> np.ndarray:
         """W itself, in float64: no metric, and its true length."""
@@ -88,7 +104,7 @@ class Deformation:
     def _scaled_directions(
         self, rows: np.ndarray | slice, alpha: float | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        directions, log_scale = self.directions(rows, alpha)
+        directions, log_scale = self.directions(rows, alpha, scaled=True)
         power_of_z = float(self.spec.weights == "ratio") if alpha is None else beta_of(alpha)
         if power_of_z:
             log_scale -= power_of_z * log_partition(self.theta[rows], self.frame.keys, self.log_base)

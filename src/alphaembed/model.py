@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import formats, notebook
+from .approximation import approximate_vectors, suggest_approximating
 from .atomic import PathLike
 from .baseline import baseline_rows
 from .checks import word_counts, word_matrix, word_numbers
+from .cluster import use_cluster
 from .default_spec import Choice, choose_spec
 from .deformation import Deformation
+from .devices import use_device
 from .embedding import Embedding
 from .errors import InputError, warn
 from .geometry.alpha import log_partition
@@ -97,15 +100,20 @@ class Model:
         words: Iterable[str] | None = None,
         reference: OwnReference | None = None,
         raw: bool = False,
+        approximate: bool = False,
         threads: int | None = None,
+        device: str | None = None,
+        scheduler: Any = None,
     ) -> Embedding:
         """The vectors of a geometry, as unit rows with the metric folded in.
 
         With neither spec nor α, the model chooses, and the result's `info` says why.
         `alpha` is for E specs, and is 1 if left out. `words` chooses a few rows. `reference` is the
         distribution that `p` stands for in a spec. `raw` gives the tangent vectors W themselves, in float64.
+        `approximate` is quicker for a large vocabulary, and `info["approximation"]` then has its measured
+        error. `device` is "auto", "cpu" or "cuda". `scheduler` is a Dask address or `Client`.
         """
-        info = {"text": self.info["text"]} if "text" in self.info else {}
+        info: dict[str, Any] = {"text": self.info["text"]} if "text" in self.info else {}
         if spec is None and alpha is None:
             spec, info["chosen_because"] = self._default
         spec = Spec.parse(DEFAULT_ALPHA_SPEC if spec is None else spec)
@@ -117,16 +125,28 @@ class Model:
                 f"{spec} has no α. Leave alpha out, or use an E spec such as {DEFAULT_ALPHA_SPEC}."
             )
         rows = self._vocabulary.chosen(words)
-        with use_threads(threads):
+        chosen = self._vocabulary.subset(rows)
+        if approximate and raw:
+            raise InputError(
+                "raw tangent vectors need lengths, which are not approximated. Ask for only one."
+            )
+        with use_threads(threads), use_device(device), use_cluster(scheduler):
             if not spec.is_deformed:
                 log_weights = self._log_reference(spec, reference)
                 vectors = baseline_rows(self._theta(spec), spec, log_weights, rows, self.words, self.counts)
                 vectors = vectors if raw else unit_rows(vectors)
+            elif approximate:
+                vectors, measured = approximate_vectors(
+                    self._deformation(spec, reference), rows, alpha, self.counts
+                )
+                info |= {"approximation": measured} if measured else {}
             else:
+                if alpha != 1 and not raw:
+                    suggest_approximating(len(chosen), self.V, spec)
                 deformation = self._deformation(spec, reference)
                 vectors = (deformation.tangent_vectors if raw else deformation.unit_vectors)(rows, alpha)
         return Embedding(
-            self._vocabulary.subset(rows),
+            chosen,
             vectors,
             spec=spec,
             alpha=alpha,

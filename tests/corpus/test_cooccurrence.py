@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from alphaembed.text import cooccurrence
+from alphaembed.text import cooccurrence, counting
 from alphaembed.text.cooccurrence import count_cooccurrences, count_row
 from alphaembed.text.corpus import Reading, read_corpus
 from alphaembed.text.spool import Budget
@@ -61,6 +61,6 @@ def test_more_than_65535_words_and_counts_past_2_to_the_31():
 
     parts = np.array([(0, 1, 2**31 * cooccurrence.UNIT)] * 3, cooccurrence.ENTRY)
     merged, pairs = np.empty_like(parts), np.empty(1, cooccurrence.PAIR)
-    assert cooccurrence.merge_stripes(parts, np.arange(4), 2, merged) == 1
-    cooccurrence.cut_into_tiles(merged[:1], 0, 3, pairs)
+    assert counting.merge_stripes(parts, np.arange(4), 2, merged) == 1
+    counting.cut_into_tiles(merged[:1], 0, 3, pairs)
     assert np.exp(pairs["log_count"][0]) == pytest.approx(3 * 2**31, rel=1e-5)

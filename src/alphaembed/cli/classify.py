@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import task_options as tasks
-from .options import Alpha, Encoding, Json, Seed, SpecName, Threads, Vectors
+from .options import Alpha, Device, Encoding, Json, Scheduler, Seed, SpecName, Threads, Vectors
 from .output import print_json, print_table, printable
 
 _SHOWN = 60  # characters of each text
@@ -37,7 +37,8 @@ def train_classifier(
     text_column: tasks.TextColumn = None,
     label_column: tasks.LabelColumn = None,
     encoding: Encoding = None,
-    device: tasks.Device = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     checkpoints: tasks.Checkpoints = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -79,7 +80,7 @@ def classify(
     ] = None,
     text_column: tasks.TextColumn = None,
     encoding: Encoding = None,
-    device: tasks.Device = None,
+    device: Device = None,
     as_json: Json = False,
 ) -> None:
     """Label new texts with a saved classifier."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Alpha, Json, SpecName, Threads, open_embedding
+from .options import Alpha, Device, Json, Scheduler, SpecName, Threads, open_embedding
 from .output import print_json, printable
 
 
@@ -24,27 +24,41 @@ def embed(
     raw: Annotated[
         bool, typer.Option("--raw", help="Write tangent vectors: no metric, true lengths.")
     ] = False,
+    approximate: Annotated[
+        bool, typer.Option("--approximate", help="Quicker for a large vocabulary; measures its own error.")
+    ] = False,
     threads: Threads = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Write a model's vectors in one geometry."""
     from .. import formats
+    from ..cluster import use_cluster
+    from ..devices import use_device
     from ..parallel import use_threads
 
     formats.check_output(output)
     weights = None if reference is None else formats.read_counts(reference)
-    with use_threads(threads):
-        embedding = open_embedding(model, spec, alpha, words=word, reference=weights, raw=raw)
+    with use_threads(threads), use_device(device), use_cluster(scheduler):
+        embedding = open_embedding(model, spec, alpha, approximate, words=word, reference=weights, raw=raw)
         embedding.save(output)
     because = embedding.info.get("chosen_because") if spec is None else None
+    measured = embedding.info.get("approximation") if approximate else None
     if as_json:
         made = {"spec": str(embedding.spec), "alpha": embedding.alpha, "chosen_because": because}
+        made["approximation"] = measured
         print_json({"output": str(output), "words": len(embedding), "dim": embedding.dim, **made})
     else:
         at = "" if embedding.alpha is None else f" at α = {embedding.alpha:g}"
         print(printable(f"wrote {output}: {len(embedding):,} words × {embedding.dim}, {embedding.spec}{at}"))
         if because:
             print(printable(f"chosen because {because}"))
+        if measured:
+            print(
+                "approximate: on {checked_words:,} random words the mean cosine to the exact vectors is "
+                "{mean_cosine:.4f}, and 99% are above {first_percentile:.3f}".format(**measured)
+            )
 
 
 COMMANDS = [embed]

@@ -1,7 +1,18 @@
 """`alphaembed evaluate`"""
 
 from . import task_options as tasks
-from .options import Alpha, Encoding, Json, Seed, SpecName, Threads, Vectors, open_embedding
+from .options import (
+    Alpha,
+    Device,
+    Encoding,
+    Json,
+    Scheduler,
+    Seed,
+    SpecName,
+    Threads,
+    Vectors,
+    open_embedding,
+)
 from .output import print_json, print_table
 
 
@@ -25,7 +36,8 @@ def evaluate(
     text_column: tasks.TextColumn = None,
     label_column: tasks.LabelColumn = None,
     encoding: Encoding = None,
-    device: tasks.Device = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     checkpoints: tasks.Checkpoints = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -33,11 +45,13 @@ def evaluate(
 ) -> None:
     """Score vectors on tasks; with no task, on the ten similarity sets."""
     arguments = tasks.task_arguments(locals())
+    from ..cluster import use_cluster
+    from ..devices import use_device
     from ..parallel import use_threads
     from ..tasks import evaluation
     from ..tasks.tables import score_tables
 
-    with use_threads(threads):
+    with use_threads(threads), use_device(device), use_cluster(arguments.pop("scheduler")):
         result = evaluation.evaluate(open_embedding(vectors, spec, alpha), progress=True, **arguments)
     if as_json:
         print_json(result)

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from . import task_options as tasks
-from .options import Json, Seed, Threads
+from .options import Device, Json, Scheduler, Seed, Threads
 from .output import print_json, print_table, printable
 
 
@@ -28,18 +27,21 @@ def reproduce(
         ),
     ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say how long it would take.")] = False,
-    device: tasks.Device = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     seed: Seed = 0,
     threads: Threads = None,
     as_json: Json = False,
 ) -> None:
     """Make the paper's tables and figures, with its numbers beside yours."""
+    from ..cluster import use_cluster
+    from ..devices import use_device
     from ..paper import layout
     from ..paper.costs import duration
     from ..paper.reproduction import Reproduction
     from ..parallel import use_threads
 
-    with use_threads(threads):
+    with use_threads(threads), use_device(device), use_cluster(scheduler):
         job = Reproduction(
             glove, skipgram, output, data=data, preset=preset, tables=table or [], seed=seed, device=device
         )

@@ -40,13 +40,12 @@ Projection = Annotated[
 ]
 TextColumn = Annotated[str | None, typer.Option(help="The column of texts; for --entail, two with a comma.")]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of labels.")]
-Device = Annotated[str | None, typer.Option(help="Where networks train, such as cpu. Default: a GPU if any.")]
 Checkpoints = Annotated[Path | None, typer.Option(help="A folder from which a stopped run resumes.")]
 
 _FORWARDED = (
     *("similarity", "analogy", "categories", "retrieval", "classify", "entail", "unknown", "k", "seed"),
     *("classifier", "seeds", "schedule", "epochs", "projection", "text_column", "label_column", "encoding"),
-    *("device", "checkpoints", "threads"),
+    *("device", "scheduler", "checkpoints", "threads"),
 )
 
 

@@ -1,13 +1,14 @@
 """`alphaembed train`"""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..errors import InputError
-from .options import Column, Encoding, Json, Seed, Threads
+from .options import Column, Device, Encoding, Json, Scheduler, Seed, Threads
 from .output import print_json, printable
 
 
@@ -54,53 +55,59 @@ def train(
     column: Column = None,
     validate: Annotated[str | None, typer.Option(help="A similarity file to score after each epoch.")] = None,
     cache: Annotated[
-        Path | None, typer.Option(help="A folder for tokens, counts and checkpoints. Run again to resume.")
+        Path | None, typer.Option(help="A folder that keeps tokens, counts and checkpoints for later runs.")
     ] = None,
     memory: Annotated[
         str | None, typer.Option(help="Such as 4GB. What does not fit streams from disk.")
     ] = None,
     threads: Threads = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
     """Train a model on text or items."""
     from ..formats import check_output
     from ..training.api import train
+    from ..training.cache import unfinished_beside
 
     if (keep_punctuation and punctuation) or (keep_stop_words and stop_words):
         raise InputError("a --keep option contradicts your own list of what to remove. Give only one.")
     check_output(output, model=True)
     started = time.monotonic()
-    model = train(
-        corpus,
-        method,
-        dim=dim,
-        window=window,
-        min_count=min_count,
-        max_words=max_words,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        x_max=x_max,
-        loss_alpha=_number_or_name(loss_alpha),
-        negative=negative,
-        subsample=subsample,
-        noise_power=noise_power,
-        exact_softmax=exact_softmax,
-        lowercase=not keep_case,
-        punctuation=punctuation or not keep_punctuation,
-        stop_words=stop_words or not keep_stop_words,
-        phrases=phrases,
-        items=items,
-        baskets=baskets,
-        encoding=encoding,
-        column=column,
-        seed=seed,
-        threads=threads,
-        memory=memory,
-        cache=cache,
-        validate=validate,
-    )
-    model.save(output)
+    with nullcontext(cache) if cache else unfinished_beside(output, corpus, memory) as folder:
+        model = train(
+            corpus,
+            method,
+            dim=dim,
+            window=window,
+            min_count=min_count,
+            max_words=max_words,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            x_max=x_max,
+            loss_alpha=_number_or_name(loss_alpha),
+            negative=negative,
+            subsample=subsample,
+            noise_power=noise_power,
+            exact_softmax=exact_softmax,
+            lowercase=not keep_case,
+            punctuation=punctuation or not keep_punctuation,
+            stop_words=stop_words or not keep_stop_words,
+            phrases=phrases,
+            items=items,
+            baskets=baskets,
+            encoding=encoding,
+            column=column,
+            seed=seed,
+            threads=threads,
+            device=device,
+            scheduler=scheduler,
+            memory=memory,
+            cache=folder,
+            validate=validate,
+        )
+        model.save(output)
     seconds = time.monotonic() - started
     if as_json:
         facts = {name: value for name, value in model.info.items() if name != "text"}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import task_options as tasks
-from .options import Encoding, Json, Seed, Threads
+from .options import Device, Encoding, Json, Scheduler, Seed, Threads
 from .output import print_json, print_table, printable
 
 
@@ -47,7 +47,8 @@ def tune(
     text_column: tasks.TextColumn = None,
     label_column: tasks.LabelColumn = None,
     encoding: Encoding = None,
-    device: tasks.Device = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
     checkpoints: tasks.Checkpoints = None,
     seed: Seed = 0,
     threads: Threads = None,

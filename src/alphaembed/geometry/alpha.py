@@ -4,35 +4,38 @@ The model is p_w(χ) ∝ exp(θ_w · Δv_χ + log_base[χ]). Lengths overflow fo
 direction Y and a logarithm g with W_α = Y · exp(g − β ln Z_w), where ln Z_w is `log_partition`.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ..parallel import serial_blas
-from .attention import attend, attend_gently
+from .blocks import Compiled, Kernels, over_blocks
 from .frame import Frame
 from .moments import map_rows, row_lengths, weighted_mean
-from .tiles import for_query_blocks
 
-# A row whose exponents are sure to stay below this uses expm1, which does not cancel near α = 1.
-_GENTLE_EXPONENT = 40.0
 # Far beyond this, softmax is an arg-max in float32 anyway, and larger products would overflow.
-_STEEPEST = 1e15
+STEEPEST = 1e15
 
 
 def log_partition(theta: np.ndarray, keys: np.ndarray, log_base: np.ndarray) -> np.ndarray:
     """ln Σ_χ exp(θ_w · keys[χ] + log_base[χ]): (m, d), (n, d), (n,) → (m,)."""
     result = np.empty(len(theta))
-
-    def fill(block: slice) -> None:
-        result[block] = attend(theta[block], keys, None, 1.0, log_base)[1]
-
-    for_query_blocks("normalising", len(theta), fill)
+    over_blocks(
+        "normalising", partial(_log_mass, theta, keys, log_base), result.__setitem__, len(theta), keys
+    )
     return result
 
 
+def _log_mass(
+    theta: np.ndarray, keys: np.ndarray, log_base: np.ndarray, kernels: Kernels, block: slice
+) -> np.ndarray:
+    return kernels.log_mass(theta[block], keys, log_base)
+
+
 def alpha_directions(
-    theta: np.ndarray, frame: Frame, log_base: np.ndarray, beta: float
+    theta: np.ndarray, frame: Frame, log_base: np.ndarray, beta: float, scaled: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(Y, g) for the rows of theta (m, d): float32 (m, d) and float64 (m,)."""
+    """(Y, g) for the rows of theta (m, d): float32 (m, d) and float64 (m,). g is right only if `scaled`."""
     p0 = np.exp(frame.log_p0)
     offset = log_base - frame.log_p0  # ln r = θ · Δv + offset − ln Z
     with serial_blas:
@@ -40,25 +43,46 @@ def alpha_directions(
     offset = offset - mean_offset
     if beta == 0:
         return _at_alpha_one(theta, frame, p0 * offset), np.zeros(len(theta))
+    beta = float(np.clip(beta, -STEEPEST, STEEPEST))
+    reach = abs(beta) * (row_lengths(theta) * row_lengths(frame.keys).max() + np.abs(offset).max())
+    order = np.argsort(
+        reach < Compiled.gentle_exponent, kind="stable"
+    )  # keeps nearly every block to one form
+    directions, log_scale = np.empty(theta.shape, np.float32), np.empty(len(theta))
 
-    beta = float(np.clip(beta, -_STEEPEST, _STEEPEST))
-    reach = row_lengths(theta) * row_lengths(frame.keys).max() + np.abs(offset).max()
-    gentle = abs(beta) * reach < _GENTLE_EXPONENT
-    order = np.argsort(gentle, kind="stable")  # keeps nearly every block to one form
-    bias = frame.log_p0 + beta * offset
-    directions = np.empty(theta.shape, np.float32)
-    log_scale = np.full(len(theta), beta * mean_offset)
+    def store(block: slice, found: tuple[np.ndarray, np.ndarray]) -> None:
+        directions[order[block]], log_scale[order[block]] = found
 
-    def fill(block: slice) -> None:
-        rows = order[block]
-        if len(near := rows[gentle[rows]]):
-            directions[near] = attend_gently(theta[near], frame.keys, frame.values, beta, offset, p0)
-        if len(far := rows[~gentle[rows]]):
-            mean, log_mass = attend(theta[far], frame.keys, frame.values, beta, bias)
-            directions[far] = mean * np.sign(beta)
-            log_scale[far] += log_mass - np.log(abs(beta))
+    work = partial(_directions, theta, order, reach, frame, beta, offset, p0, scaled)
+    over_blocks("embedding", work, store, len(theta), frame.keys)
+    return directions, log_scale + beta * mean_offset
 
-    for_query_blocks("embedding", len(theta), fill)
+
+def _directions(
+    theta: np.ndarray,
+    order: np.ndarray,
+    reach: np.ndarray,
+    frame: Frame,
+    beta: float,
+    offset: np.ndarray,
+    p0: np.ndarray,
+    scaled: bool,
+    kernels: Kernels,
+    block: slice,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row whose exponents cannot `reach` far uses expm1, which does not cancel near α = 1."""
+    queries, gentle = theta[order[block]], reach[order[block]] < kernels.gentle_exponent
+    directions, log_scale = np.empty(queries.shape, np.float32), np.zeros(len(queries))
+    if gentle.any():
+        directions[gentle] = kernels.attend_gently(
+            queries[gentle], frame.keys, frame.values, beta, offset, p0
+        )
+    if not gentle.all():
+        bias = frame.log_p0 + beta * offset
+        mean, log_mass = kernels.attend(queries[~gentle], frame.keys, frame.values, beta, bias)
+        directions[~gentle] = mean * np.sign(beta)
+        if scaled:
+            log_scale[~gentle] = log_mass() - np.log(abs(beta))
     return directions, log_scale
 
 

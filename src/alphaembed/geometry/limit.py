@@ -1,10 +1,11 @@
 """Limit embeddings (α → −∞) in whitened coordinates."""
 
+from functools import partial
+
 import numpy as np
 
+from .blocks import Kernels, over_blocks
 from .frame import Frame
-from .ranking import top_keys
-from .tiles import for_query_blocks
 
 # Runners-up that are scored again in float64, since one rounding error could swap a word's whole vector.
 _SPARE = 3
@@ -13,15 +14,17 @@ _SPARE = 3
 def top_contexts(theta: np.ndarray, V: np.ndarray, bias: np.ndarray, count: int) -> np.ndarray:
     """The contexts with the largest θ_w · v_χ + bias[χ], best first: (m, min(count, n))."""
     contexts = np.empty((len(theta), min(count, len(V))), np.int64)
-
-    def fill(block: slice) -> None:
-        candidates, _ = top_keys(theta[block], V, count + _SPARE, bias)
-        exact = _logits(theta[block], V, candidates) + bias[candidates]
-        order = np.argsort(-exact, axis=1, kind="stable")[:, :count]
-        contexts[block] = np.take_along_axis(candidates, order, axis=1)
-
-    for_query_blocks("ranking contexts", len(theta), fill)
+    work = partial(_top_of_block, theta, V, bias, count)
+    over_blocks("ranking contexts", work, contexts.__setitem__, len(theta), V)
     return contexts
+
+
+def _top_of_block(
+    theta: np.ndarray, V: np.ndarray, bias: np.ndarray, count: int, kernels: Kernels, block: slice
+) -> np.ndarray:
+    candidates = kernels.top_keys(theta[block], V, count + _SPARE, bias)
+    exact = _logits(theta[block], V, candidates) + bias[candidates]
+    return np.take_along_axis(candidates, np.argsort(-exact, axis=1, kind="stable")[:, :count], axis=1)
 
 
 def _logits(theta: np.ndarray, keys: np.ndarray, contexts: np.ndarray) -> np.ndarray:

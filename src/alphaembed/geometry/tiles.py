@@ -1,11 +1,10 @@
 """The n × n logits θ_w · v_χ, one cache-sized tile at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from ..parallel import parallel_map, spans
-from ..progress import stage
+from ..parallel import spans
 from ..simd import padded
 
 QUERY_ROWS = 512
@@ -33,13 +32,6 @@ def logit_tiles(queries: np.ndarray, keys: np.ndarray) -> Iterator[tuple[slice, 
         yield span, tile
 
 
-def for_query_blocks(label: str, count: int, work: Callable[[slice], None]) -> None:
-    """Call `work` on blocks of `count` queries, on all threads, with progress."""
-    with stage(label, count) as advance:
-
-        def run(block: slice) -> None:
-            work(block)
-            advance(block.stop - block.start)
-
-        # Small jobs take small blocks, so that every thread gets some.
-        parallel_map(run, spans(count, QUERY_ROWS if count > 8 * QUERY_ROWS else QUERY_ROWS // 4))
+def block_rows(count: int) -> int:
+    """Small jobs take small blocks of queries, so that every thread gets some."""
+    return QUERY_ROWS if count > 8 * QUERY_ROWS else QUERY_ROWS // 4

@@ -1,11 +1,7 @@
 """How long each table will take: its arithmetic, at the rate that this machine is measured to multiply."""
 
-import time
 from pathlib import Path
 
-import numpy as np
-
-from ..parallel import parallel_map, thread_count
 from ..tasks.downstream.search import SCREENING_EPOCHS, most_screened
 from .presets import Search, Training
 from .sources import Files
@@ -23,17 +19,6 @@ _ITEM_WORDS = {"similarity": 4500, "purity": 600}
 _WHOLE_SNLI_BYTES = 5e6
 _TRACE = 3.5  # embeddings that one pass over all α costs
 _USUAL_EPOCHS = 8  # of a run that stops early
-
-
-def flops_per_second() -> float:
-    """Of products like the tables' own, on all threads."""
-    left, right = np.ones((512, 300), np.float32), np.ones((300, 1024), np.float32)
-    repeats, quickest = 4 * thread_count(), np.inf
-    for _ in range(5):
-        started = time.perf_counter()
-        parallel_map(lambda _: (left @ right).shape, range(repeats))
-        quickest = min(quickest, time.perf_counter() - started)
-    return repeats * 2 * left.size * right.shape[1] / quickest
 
 
 def flops(work: Work, table: str, files: Files) -> float:

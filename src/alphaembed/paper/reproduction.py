@@ -8,6 +8,7 @@ from typing import Any
 
 from ..atomic import check_writable, write_text
 from ..errors import InputError, require, warn
+from ..geometry.rate import flops_per_second
 from ..loading import load_model
 from ..model import Model
 from ..progress import note
@@ -102,7 +103,7 @@ class Reproduction:
 
     def estimate(self) -> dict[str, float]:
         """The seconds that each table still to be made would take from its start, on the processor."""
-        rate = costs.flops_per_second()
+        rate = flops_per_second()
         return {table: costs.flops(self._work, table, self._files[table]) / rate for table in self._pending}
 
     def run(self) -> dict[str, Any]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import notebook
+from ..cluster import use_cluster
+from ..devices import use_device
 from ..embedding import Embedding
 from ..errors import InputError
 from ..model import Model
 from ..parallel import use_threads
 from ..progress import show_progress
-from .suite import is_given, make_suite
+from .suite import given_tasks, make_suite
 from .tables import score_tables
 from .task import ItemTask, Row
 
@@ -34,6 +36,8 @@ def evaluate(
     k: int = 10,
     seed: int = 0,
     threads: int | None = None,
+    device: str | None = None,
+    scheduler: Any = None,
     progress: bool = False,
     **training: Any,
 ) -> dict[str, list[Row]]:
@@ -43,18 +47,9 @@ def evaluate(
     to any of them. With none, the ten similarity sets are used. `unknown` is "skip" or "wrong", for items
     with unknown words; `k` is that of recall@k; `training` holds the options of `classify` and `entail`.
     """
-    given = {
-        "similarity": similarity,
-        "analogy": analogy,
-        "categories": categories,
-        "retrieval": retrieval,
-        "classify": classify,
-        "entail": entail,
-    }
-    if not any(map(is_given, given.values())):
-        given["similarity"] = "all"
+    given = given_tasks(locals(), else_similarity=True)
     check_source(embedding)
-    with use_threads(threads), show_progress(progress):
+    with show_progress(progress), use_threads(threads), use_device(device), use_cluster(scheduler):
         suite = make_suite(embedding._vocabulary, given, unknown=unknown, k=k, seed=seed, training=training)
         if isinstance(embedding, Model):
             embedding = embedding.embed()

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..geometry.tiles import for_query_blocks, logit_tiles
+from ..geometry.tiles import block_rows, logit_tiles
 from ..jit import fast_kernel
+from ..parallel import parallel_map, spans
+from ..progress import stage
 from ..vocabulary import Vocabulary
 from .cosines import TIE, pair_cosines
 from .coverage import Covered, cover, totals
@@ -51,7 +53,13 @@ def ranks(unit: np.ndarray, pairs: np.ndarray) -> np.ndarray:
             ends = (span.start, span.stop)
             _count_ahead(tile, ends, places[some] - block.start, pairs[some], targets[some], result[some])
 
-    for_query_blocks("ranking", len(queries), fill)
+    with stage("ranking", len(queries)) as advance:
+
+        def run(block: slice) -> None:
+            fill(block)
+            advance(block.stop - block.start)
+
+        parallel_map(run, spans(len(queries), block_rows(len(queries))))
     return result
 
 

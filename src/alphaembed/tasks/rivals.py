@@ -4,8 +4,11 @@ Questions share a few hundred words, so one product of those with the vocabulary
 question is dropped as soon as one rival beats its answer. The earlier word wins a tie.
 """
 
+from functools import partial
+
 import numpy as np
 
+from ..devices import accelerator
 from ..jit import kernel
 from ..parallel import parallel_map, spans
 from ..simd import LANES, fma, load, maximum, padded, splat
@@ -88,6 +91,11 @@ def answered(unit: np.ndarray, questions: np.ndarray, cosmul: bool = False) -> n
     a, b, c = (pair_cosines(unit, np.ascontiguousarray(questions[:, [word, 3]])) for word in range(3))
     targets = (1 + b) * (1 + c) / (2 * (1 + 2 * _COSMUL_EPSILON + a)) if cosmul else b + c - a
     standing = (questions[:, :3] != questions[:, 3:]).all(axis=1)
+    if device := accelerator(2.0 * len(questions) * unit.size):
+        from . import rivals_torch
+
+        lead = partial(_lead.py_func, cosmul=cosmul)
+        return standing & ~rivals_torch.beaten(unit, questions, targets, lead, device)
     # The questions' own words are the likeliest rivals, so they go first.
     words = np.unique(questions)
     for rivals in (words, np.setdiff1d(np.arange(len(unit)), words, assume_unique=True)):

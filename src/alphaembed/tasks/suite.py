@@ -14,6 +14,7 @@ from .retrieval import Retrieval
 from .similarity import Similarity
 from .task import HeldOutTask, ItemTask
 
+_KINDS = ("similarity", "analogy", "categories", "retrieval", "classify", "entail")
 _MEASURED: dict[str, Any] = {"similarity": Similarity, "analogy": Analogies, "retrieval": Retrieval}
 
 
@@ -23,8 +24,14 @@ class Suite:
     held_out_tasks: list[HeldOutTask]
 
 
-def is_given(value: object) -> bool:
-    return value is not None and not (isinstance(value, list | tuple) and not value)
+def given_tasks(arguments: Mapping[str, Any], else_similarity: bool) -> dict[str, Any]:
+    """The tasks among a function's arguments. Where there is none, the ten similarity sets may stand in."""
+    given = {kind: arguments[kind] for kind in _KINDS if not _is_absent(arguments[kind])}
+    return given or ({"similarity": "all"} if else_similarity else {})
+
+
+def _is_absent(value: object) -> bool:
+    return value is None or (isinstance(value, list | tuple) and not value)
 
 
 def make_suite(
@@ -38,7 +45,6 @@ def make_suite(
     training: Mapping[str, Any] | None = None,
 ) -> Suite:
     """Read and check every task in `given` (kind → files, names or items), before any work on vectors."""
-    given = {kind: value for kind, value in given.items() if is_given(value)}
     options = _training_options(training or {}, seed)
     measures = [name for kind in given if kind in _MEASURED for name in _MEASURED[kind].measures]
     if measure is not None and measure not in measures:

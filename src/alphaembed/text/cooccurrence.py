@@ -4,17 +4,21 @@ Word w is row w // B of block w % B. Tile (a, b) holds the pairs between two blo
 (b, a) too. B is odd, so the tiles with a + b ≡ r (mod B) share no block, and can be trained side by side.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from ..cluster import current_cluster
 from ..parallel import parallel_map, spans, thread_count, use_threads
 from ..progress import Advance, stage
 from .corpus import Corpus
-from .counting import ENTRY, PAIR, UNIT, count_stripe, cut_into_tiles, index_positions, merge_stripes
+from .counting import ENTRY, PAIR, UNIT
 from .scanner import BREAK
+from .segments import Counting
+from .shards import count_shards
 from .spool import Budget, Spool, check_disk
 
 _ROWS_PER_BLOCK = 400
@@ -78,77 +82,67 @@ def count_row(corpus: Corpus, word: int, window: int) -> np.ndarray:
 
 def count_cooccurrences(corpus: Corpus, window: int, budget: Budget) -> Cooccurrences:
     corpus.check_has_pairs()
-    counter = _Counter(corpus, window, budget)
-    with (
-        stage("counting pairs", len(counter.segments) * counter.blocks) as advance,
-        use_threads(counter.threads),
-    ):
-        bounds = counter.count(advance)
-    return Cooccurrences(counter.size, np.array(bounds), counter.pairs)
+    size, pairs = len(corpus.words), Spool(PAIR, budget)
+    blocks = min(max(size // _ROWS_PER_BLOCK, 3), _MOST_BLOCKS) | 1
+    counting = Counting(size, blocks, np.round(window_weights(corpus, window) * UNIT).astype(np.int64))
+    if cluster := current_cluster():
+        bounds = count_shards(cluster, counting, corpus.ids, pairs)
+    else:
+        bounds = _Counter(counting, corpus, pairs, budget).count()
+    return Cooccurrences(size, np.array(bounds), pairs)
 
 
 class _Counter:
     """Counts a segment of text at a time. Sums from all but the last segment wait in a spool."""
 
-    def __init__(self, corpus: Corpus, window: int, budget: Budget) -> None:
-        self._ids, self._budget = corpus.ids, budget
-        self._weights = np.round(window_weights(corpus, window) * UNIT).astype(np.int64)
-        self.size = len(corpus.words)
-        self.blocks = min(max(self.size // _ROWS_PER_BLOCK, 3), _MOST_BLOCKS) | 1
+    def __init__(self, counting: Counting, corpus: Corpus, pairs: Spool, budget: Budget) -> None:
+        self._counting, self._ids, self._pairs, self._budget = counting, corpus.ids, pairs, budget
         # Half of the working memory holds a segment and its index, and half the threads' stripes.
-        length = min(budget.working // 16, _LONGEST_SEGMENT)
-        self.segments = spans(len(self._ids), length)
-        most_pairs = int(self._row_limits(corpus.counts).sum()) // 2
-        stripe_bytes = 2 * ENTRY.itemsize * most_pairs // self.blocks + 16 * self.size
-        self.threads = max(1, min(thread_count(), budget.working // 2 // stripe_bytes))
-        self._merge_entries = budget.working // (4 * ENTRY.itemsize * self.threads)
+        self._segments = spans(len(self._ids), min(budget.working // 16, _LONGEST_SEGMENT))
+        most_pairs = int(counting.row_limits(corpus.counts).sum()) // 2
+        stripe_bytes = 2 * ENTRY.itemsize * most_pairs // counting.blocks + 16 * counting.size
+        self._threads = max(1, min(thread_count(), budget.working // 2 // stripe_bytes))
+        self._merge_entries = budget.working // (4 * ENTRY.itemsize * self._threads)
         self._waiting = Spool(ENTRY, budget)
-        self._waiting_spans: list[list[tuple[int, int]]] = [[] for _ in range(self.blocks)]
-        self.pairs = Spool(PAIR, budget)
+        self._waiting_spans: list[list[tuple[int, int]]] = [[] for _ in range(counting.blocks)]
 
-    def _row_limits(self, counts: np.ndarray) -> np.ndarray:
-        return np.minimum(counts * 2 * len(self._weights), self.size)
-
-    def count(self, advance: Advance) -> list[np.ndarray]:
-        for number, segment in enumerate(self.segments[:-1]):
-            self._count_segment(segment, advance, is_last=False)
-            if number == 0:  # the first segment shows how much room the others will take
-                needed = len(self._waiting) * ENTRY.itemsize * len(self.segments)
-                check_disk(self._budget.folder, needed - self._budget.spare)
-        bounds = self._count_segment(self.segments[-1], advance, is_last=True)
+    def count(self) -> list[np.ndarray]:
+        """Fill the spool of pairs, and return the bounds of each stripe's tiles."""
+        segments = self._segments
+        with (
+            stage("counting pairs", len(segments) * self._counting.blocks) as advance,
+            use_threads(self._threads),
+        ):
+            for number, segment in enumerate(segments[:-1]):
+                self._count_segment(segment, self._set_aside, advance)
+                if number == 0:  # the first segment shows how much room the others will take
+                    needed = len(self._waiting) * ENTRY.itemsize * len(segments)
+                    check_disk(self._budget.folder, needed - self._budget.spare)
+            bounds = self._count_segment(segments[-1], self._finish, advance)
         self._waiting.close()
         return bounds
 
-    def _count_segment(self, segment: slice, advance: Advance, is_last: bool) -> list:
-        margin = min(len(self._weights), segment.start)
-        ids = self._ids.read(segment.start - margin, segment.stop + len(self._weights))
-        bounds, positions = index_positions(ids, margin, margin + segment.stop - segment.start, self.size)
-        limits = self._row_limits(np.diff(bounds))
+    def _count_segment(
+        self, segment: slice, then: Callable[[int, np.ndarray], Any], advance: Advance
+    ) -> list:
+        indexed = self._counting.index(*self._counting.cut(self._ids, segment))
 
-        def count(stripe: int) -> np.ndarray | None:
-            room = np.empty(limits[stripe :: self.blocks].sum() + 1, ENTRY)
-            filled = count_stripe(ids, bounds, positions, self._weights, stripe, self.blocks, room)
+        def count(stripe: int) -> Any:
+            result = then(stripe, self._counting.count(stripe, indexed))
             advance(1)
-            if is_last:
-                return self._finish(stripe, room[:filled])
-            start = self._waiting.append(room[:filled].copy())
-            self._waiting_spans[stripe].append((start, start + filled))
-            return None
+            return result
 
-        return parallel_map(count, range(self.blocks))
+        return parallel_map(count, range(self._counting.blocks))
+
+    def _set_aside(self, stripe: int, entries: np.ndarray) -> None:
+        start = self._waiting.append(entries.copy())
+        self._waiting_spans[stripe].append((start, start + len(entries)))
 
     def _finish(self, stripe: int, last: np.ndarray) -> np.ndarray:
         parts: list[np.ndarray] = []
         for start, stop in self._waiting_spans[stripe]:
             if len(parts) > 1 and sum(map(len, parts[1:])) > self._merge_entries:
-                parts = [self._merged(parts)]
+                parts = [self._counting.merge(*parts)]
             parts.append(self._waiting.read(start, stop))
-        entries = self._merged([*parts, last]) if parts else last
-        pairs = np.empty(len(entries), PAIR)
-        bounds = cut_into_tiles(entries, stripe, self.blocks, pairs)
-        return bounds + self.pairs.append(pairs)
-
-    def _merged(self, parts: list[np.ndarray]) -> np.ndarray:
-        bounds = np.cumsum([0, *map(len, parts)])
-        room = np.empty(bounds[-1], ENTRY)
-        return room[: merge_stripes(np.concatenate(parts), bounds, self.size, room)]
+        pairs, bounds = self._counting.finish(stripe, *parts, last)
+        return bounds + self._pairs.append(pairs)

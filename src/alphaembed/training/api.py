@@ -3,16 +3,20 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..atomic import PathLike
+from ..cluster import use_cluster
+from ..devices import accelerator, device_name, use_device
 from ..embedding import Embedding
 from ..errors import InputError, require, warn
 from ..model import Model
 from ..parallel import use_threads
 from ..progress import note, show_progress
 from ..text.corpus import Corpus, Reading, Source
+from ..text.spool import check_disk
 from ..text.stop_words import ENGLISH, read_stop_words
 from ..text.tokenizer import Tokenizer
 from .cache import Cache
@@ -26,6 +30,8 @@ from .softmax import ExactSoftmax
 from .trainer import Settings, Trainer
 
 StopWords = bool | PathLike | Iterable[str] | None
+
+_OPERATIONS_A_NUMBER = 20  # of GloVe, for each stored pair and dimension
 
 
 def train(
@@ -54,6 +60,8 @@ def train(
     column: str | None = None,
     seed: int = 0,
     threads: int | None = None,
+    device: str | None = None,
+    scheduler: Any = None,
     memory: int | str | None = None,
     cache: PathLike | None = None,
     validate: Validation | PathLike | None = None,
@@ -64,6 +72,7 @@ def train(
     `method` is "skipgram", "cbow", "glove", "nplm" or "ppmi"; a setting of None takes its default.
     `punctuation` and `stop_words` are removed if True, kept if False, or name your own to remove.
     `items` turns tokenising off, and `baskets` also makes each line one unordered window.
+    For GloVe, `device` is "auto", "cpu" or "cuda". `scheduler`, a Dask address or `Client`, counts the pairs.
     `cache` is a folder for tokens, counts and checkpoints: the same call resumes from it.
     `validate`, a similarity file or a function of an Embedding, scores the vectors after each epoch.
     """
@@ -95,7 +104,11 @@ def train(
         encoding=encoding,
         column=column,
     )
-    with use_threads(threads), show_progress(progress):
+    if device not in (None, "auto", "cpu") and not _can_use_a_gpu(settings):
+        warn(f"only GloVe with a fixed loss trains on {device}. This run stays on the CPU.")
+    if scheduler is not None and settings["method"] not in ("glove", "ppmi"):
+        warn(f"a cluster counts pairs, which {settings['method']} does not need. It runs on this machine.")
+    with show_progress(progress), use_threads(threads), use_device(device), use_cluster(scheduler):
         store = Cache(cache, memory)
         if isinstance(validate, str | os.PathLike):
             validate = _similarity_score(validate)
@@ -133,6 +146,8 @@ def fit(corpus: Corpus, settings: Settings, cache: Cache, validate: Validation |
             f"{cache.budget.total / 2**20:,.0f} MB of memory allowed. "
             "Lower --dim, or raise --min-count or --memory."
         )
+    if cache.folder:
+        check_disk(cache.folder, needed)  # a checkpoint, and the one that replaces it
     if size <= dim:
         warn(
             f"the vocabulary has {size} words, no more than the {dim} dimensions, so the vectors will mean "
@@ -141,21 +156,36 @@ def fit(corpus: Corpus, settings: Settings, cache: Cache, validate: Validation |
     if settings.get("epochs", 0) is None:
         settings = {**settings, "epochs": word2vec_epochs(int(corpus.counts.sum()))}
     if settings["method"] == "ppmi":
-        return make_model(
-            corpus, settings, factorise(cache.cooccurrences(corpus, settings["window"]), settings), {}
-        )
-    return run_epochs(_trainer(corpus, settings, cache), corpus, settings, cache, validate)
-
-
-def _trainer(corpus: Corpus, settings: Settings, cache: Cache) -> Trainer:
-    rng = np.random.default_rng([settings["seed"], 0])
-    if settings["method"] == "glove":
+        parts = factorise(cache.cooccurrences(corpus, settings["window"]), settings, cache.budget)
+        return make_model(corpus, settings, parts, {})
+    if _can_use_a_gpu(settings):
         counts = cache.cooccurrences(corpus, settings["window"])
-        if settings["loss_alpha"] == "auto":
-            from .alpha_glove import AlphaGlove
+        if device := accelerator(_OPERATIONS_A_NUMBER * len(counts.pairs) * dim * settings["epochs"]):
+            from .glove_torch import TorchGlove
 
-            return AlphaGlove(counts, settings, rng)
-        return Glove(counts, settings, rng)
+            trainer: Trainer = TorchGlove(counts, settings, _first_rng(settings), device)
+            settings = {**settings, "device": device_name() if device.type == "cpu" else device.type}
+        else:
+            trainer = Glove(counts, settings, _first_rng(settings))
+    else:
+        trainer = _cpu_trainer(corpus, settings, cache)
+    return run_epochs(trainer, corpus, settings, cache, validate)
+
+
+def _can_use_a_gpu(settings: Settings) -> bool:
+    return settings["method"] == "glove" and settings["loss_alpha"] != "auto"
+
+
+def _first_rng(settings: Settings) -> np.random.Generator:
+    return np.random.default_rng([settings["seed"], 0])
+
+
+def _cpu_trainer(corpus: Corpus, settings: Settings, cache: Cache) -> Trainer:
+    rng = _first_rng(settings)
+    if settings["method"] == "glove":
+        from .alpha_glove import AlphaGlove
+
+        return AlphaGlove(cache.cooccurrences(corpus, settings["window"]), settings, rng)
     if settings["method"] == "nplm":
         require("torch", "torch")
         from .nplm import LanguageModel

@@ -6,17 +6,20 @@ used. A stage counts only once its safetensors file, which is written last, is t
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from ..atomic import PathLike, atomic_path, check_writable
 from ..errors import warn
+from ..formats import tensors
+from ..parallel import parallel_map
 from ..progress import note
 from ..text.cooccurrence import Cooccurrences, count_cooccurrences
 from ..text.corpus import Corpus, Reading, Source, paths_or_documents, read_corpus
@@ -25,20 +28,53 @@ from ..text.spool import Budget, Spool, check_disk
 from ..text.tokenizer import Tokenizer
 
 LAYOUT_VERSION = 1
+_LONG_RUN_BYTES = 20 << 20
+_LEAST_ID_BYTES = 0.25  # for each byte of a corpus's files; plain English takes about 0.4
+_OWN_FILES = ("tokens-*", "pairs-*", "checkpoint-*", ".*.tmp")
 
 Stage = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
-def _digests(paths: list[PathLike]) -> list[tuple[str, str]] | None:
+def _files(paths: Iterable[PathLike]) -> list[Path]:
+    return [
+        file
+        for path in map(Path, paths)
+        for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
+    ]
+
+
+def _size(files: list[Path]) -> int:
+    return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def _digests(files: list[Path]) -> list[tuple[str, str]] | None:
     """The names and contents of the files, as hashes; None if one can only be read once, like a pipe."""
-    digests = []
-    for path in map(Path, paths):
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            if not file.is_file():
-                return None
-            with file.open("rb") as stream:
-                digests.append((file.name, hashlib.file_digest(stream, "sha256").hexdigest()))
-    return digests or None
+    if not all(map(Path.is_file, files)):
+        return None
+
+    def digest(file: Path) -> tuple[str, str]:
+        with file.open("rb") as stream:
+            return file.name, hashlib.file_digest(stream, "sha256").hexdigest()
+
+    return parallel_map(digest, files) or None
+
+
+@contextmanager
+def unfinished_beside(output: Path, corpus: Iterable[PathLike], memory: str | None) -> Iterator[Path | None]:
+    """For a long run, a cache that stays beside its output until that is written."""
+    if memory is None and _size(_files(corpus)) < _LONG_RUN_BYTES:
+        yield None
+        return
+    folder = output.with_name(f"{output.name}.unfinished")
+    note(f"finished stages stay in {folder} until the end, so the same command resumes a stopped run")
+    try:
+        yield folder
+        for pattern in _OWN_FILES:
+            for file in folder.glob(pattern):
+                file.unlink()
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # only if it is empty
 
 
 class Cache:
@@ -69,10 +105,8 @@ class Cache:
                 spool.save(temporary)
                 facts["data_bytes"] = temporary.stat().st_size
         check_disk(path.parent, sum(array.nbytes for array in arrays.values()))
-        with atomic_path(path) as temporary:
-            temporary.write_bytes(
-                save({**arrays, "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)})
-            )
+        with atomic_path(path) as temporary, temporary.open("wb") as file:
+            tensors.write(file, {**arrays, "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}, {})
 
     def fetch(self, path: Path) -> Stage | None:
         if not path.exists():
@@ -89,7 +123,9 @@ class Cache:
 
     def corpus(self, source: Source, reading: Reading) -> Corpus:
         paths, documents = paths_or_documents(source)
-        if not self.folder or not (digests := _digests(paths)):
+        files = _files(paths)
+        if not self.folder or not (digests := _digests(files)):
+            check_disk(self.budget.folder, int(_size(files) * _LEAST_ID_BYTES) - self.budget.spare)
             return read_corpus(paths or documents, reading, self.budget)
         options = {field.name: getattr(reading, field.name) for field in fields(reading)}
         path = self.path("tokens", digests, options | {"tokenizer": reading.tokenizer.to_json()})
@@ -98,6 +134,7 @@ class Cache:
             facts, arrays = found
             ids = Spool.from_file(path.with_suffix(".data"), np.int32, self.budget)
             return Corpus(facts["words"], arrays["counts"], ids, Tokenizer.from_info(facts), facts["basket"])
+        check_disk(self.folder, int(_size(files) * _LEAST_ID_BYTES))
         corpus = read_corpus(paths, reading, self.budget)
         facts = {"words": corpus.words, "text": corpus.tokenizer.to_json(), "basket": corpus.longest_basket}
         self.store(path, facts, {"counts": corpus.counts}, corpus.ids)

@@ -15,8 +15,8 @@ from ..simd_math import exp, expm1
 U_SQUARES, V_SQUARES, B_SQUARES, C_SQUARES, WORD_BIAS, CONTEXT_BIAS = range(6)
 
 WEIGHT_POWER = 0.75
-_LARGEST_EXPONENT = np.float32(2)  # of βδ, so that one wild pair cannot swamp the reported loss
-_STEEPEST: Any = np.float32(2)  # times GloVe's gradient; unclipped, α-GloVe diverges
+LARGEST_EXPONENT = np.float32(2)  # of βδ, so that one wild pair cannot swamp the reported loss
+STEEPEST: Any = np.float32(2)  # times GloVe's gradient; unclipped, α-GloVe diverges
 
 f32 = np.float32
 
@@ -26,8 +26,8 @@ def _residual(gap: float, beta: float) -> tuple[float, float]:
     """r, and r · dr/dδ."""
     if beta == 0:
         return gap, gap
-    excess = lane(expm1(splat(min(beta * gap, _LARGEST_EXPONENT))), 0)
-    limit = _STEEPEST * abs(gap)
+    excess = lane(expm1(splat(min(beta * gap, LARGEST_EXPONENT))), 0)
+    limit = STEEPEST * abs(gap)
     return excess / beta, min(max(excess / beta * (excess + f32(1)), -limit), limit)
 
 

@@ -9,11 +9,13 @@ from ..errors import InputError
 from ..parallel import parallel_map, spans
 from ..progress import stage
 from ..text.cooccurrence import Cooccurrences
+from ..text.spool import Budget
 from .trainer import Settings
 
 _SPARE_DIRECTIONS = 30
 _POWER_STEPS = 4
 _ROWS = 2048
+_BYTES_A_PAIR = 48  # the whole matrix, its transpose, and their stripes
 
 
 def positive_pmi(counts: sparse.csr_array, noise_power: float) -> tuple[sparse.csr_array, np.ndarray]:
@@ -28,8 +30,13 @@ def positive_pmi(counts: sparse.csr_array, noise_power: float) -> tuple[sparse.c
     return counts, log_noise
 
 
-def factorise(counts: Cooccurrences, settings: Settings) -> dict[str, Any]:
+def factorise(counts: Cooccurrences, settings: Settings, budget: Budget) -> dict[str, Any]:
     """U = P√S and V = Q√S for PPMI ≈ P S Qᵀ, by a randomised SVD (Halko et al. 2011) on all threads."""
+    if (needed := _BYTES_A_PAIR * len(counts.pairs)) > budget.total:
+        raise InputError(
+            f"ppmi holds all {len(counts.pairs):,} pairs at once, in about {needed / 2**20:,.0f} MB, over "
+            f"the {budget.total / 2**20:,.0f} MB of memory allowed. Raise --min-count or --memory."
+        )
     matrix, log_noise = positive_pmi(counts.matrix(), settings["noise_power"])
     if not matrix.nnz:
         raise InputError("no pair of words occurs more often than by chance. Give more text.")

@@ -9,6 +9,8 @@ from typing import Any
 
 from .. import notebook
 from ..atomic import PathLike, check_writable
+from ..cluster import use_cluster
+from ..devices import use_device
 from ..embedding import Embedding
 from ..errors import InputError
 from ..loading import load
@@ -18,7 +20,7 @@ from ..progress import note, show_progress
 from ..report import files, summary
 from ..spec import Spec
 from ..tasks.evaluation import check_source
-from ..tasks.suite import is_given, make_suite
+from ..tasks.suite import given_tasks, make_suite
 from . import searches, space
 from .objective import Objective
 from .results import results_of
@@ -64,6 +66,8 @@ def tune(
     seed: int = 0,
     checkpoints: PathLike | None = None,
     threads: int | None = None,
+    device: str | None = None,
+    scheduler: Any = None,
     progress: bool = True,
     **training: Any,
 ) -> Tuned:
@@ -73,16 +77,7 @@ def tune(
     the mean of the other tasks. The rest are only reported. `specs` and `alphas` narrow the search, and
     `measure` picks a task's other score. With `output`, the result is saved there and a stopped run resumes.
     """
-    given = {
-        "similarity": similarity,
-        "analogy": analogy,
-        "categories": categories,
-        "retrieval": retrieval,
-        "classify": classify,
-        "entail": entail,
-    }
-    if score is None and not any(map(is_given, given.values())):
-        given["similarity"] = "all"
+    given = given_tasks(locals(), else_similarity=score is None)
     if score is not None and not callable(score):
         raise InputError("score must be a function from an Embedding to a number, where higher is better.")
     cache = checkpoints
@@ -91,7 +86,7 @@ def tune(
             check_writable(Path(output) / name)
         cache = checkpoints or Path(output) / ".checkpoints"
 
-    with use_threads(threads), show_progress(progress):
+    with show_progress(progress), use_threads(threads), use_device(device), use_cluster(scheduler):
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         model = load(source) if isinstance(source, str | os.PathLike) else source
         check_source(model)
@@ -99,7 +94,7 @@ def tune(
         suite = make_suite(
             model._vocabulary, given, unknown=unknown, measure=measure, k=k, seed=seed, training=training
         )
-        kinds = {kind for kind, value in given.items() if is_given(value)}
+        kinds = set(given)
         grid = space.EVEN_GRID if score is None and kinds <= {"similarity", "analogy"} else space.WIDE_GRID
         settings = space.candidates(
             model, specs, alphas, grid=grid, cheap=score is None and kinds == {"similarity"}

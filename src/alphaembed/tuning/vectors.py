@@ -12,7 +12,9 @@ from functools import partial
 import numpy as np
 
 from ..deformation import Deformation, anchor_rows
+from ..devices import accelerator
 from ..embedding import Embedding
+from ..geometry.blocks import operations
 from ..geometry.frame import Frame
 from ..geometry.limit import limit_directions
 from ..geometry.moments import map_rows, unit_rows
@@ -130,6 +132,7 @@ class Family:
         traced = traceable(self._theta, self.frame, deformation.log_base, [a for a in by_alpha if a != 1])
         if (
             len(traced) > _EXACT_ALPHAS
+            and not accelerator(operations(len(self.rows), deformation.V))
             and 2 * len(traced) * self._theta.size * len(deformation.V) > _SMALL_JOB
         ):
             error = float(np.clip(5e-7 * items, 2e-5, 3e-3))

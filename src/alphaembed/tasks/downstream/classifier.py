@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...atomic import PathLike
+from ...cluster import use_cluster
+from ...devices import use_device
 from ...embedding import Embedding
 from ...errors import InputError, warn
 from ...geometry.moments import unit_rows
@@ -54,6 +56,7 @@ class Classifier:
         learn_alpha: bool = False,
         alpha_attention: bool = False,
         threads: int | None = None,
+        scheduler: Any = None,
         **options: Any,
     ) -> "Classifier":
         """Train with every seed, and keep the best run on validation. Options are those of `evaluate`."""
@@ -68,7 +71,7 @@ class Classifier:
         learner = Learner(chosen.model(pairs), len(examples.classes), chosen)
         tokenizer = Tokenizer.from_info(vectors.info)
         data = Data.of(examples, vectors.words, tokenizer)
-        with use_threads(threads):
+        with use_threads(threads), use_device(chosen.device), use_cluster(scheduler):
             if isinstance(vectors, Model) and (learn_alpha or alpha_attention):
                 fits, found, tables, learned = _learn(
                     learner, data, vectors, spec, alpha, learn_alpha, alpha_attention

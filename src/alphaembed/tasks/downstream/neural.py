@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...errors import InputError
-from ...parallel import parallel_map, spans, use_threads
+from ...devices import device_name, torch_device
+from ...parallel import parallel_map, use_threads
 from ...progress import Advance, stage
 from .data import Data
 from .entailment import DecomposableAttention
-from .fits import Fit, Weights
+from .fits import Fit, Weights, side_by_side
 from .networks import BagOfVectors, BiLSTM, LinearHeads
 from .options import ATTENTION, Options
 from .runs import Inputs, Run, Schedule, load_state, predict
@@ -34,7 +34,6 @@ SCHEDULES = {
 PAPER = Schedule(rate=0.05, batch=32, epochs=200, patience=200, decay=0.1, decay_every=20, adagrad=True)
 _PAPER_SPREAD = 0.01
 _LONGEST_SENTENCE = 50
-_MOST_COPIES = 4  # of the linear model side by side: more would leave the cache
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,7 @@ class Design:
 
     @property
     def device(self) -> torch.device:
-        name = self.options.device or ("cuda" if torch.cuda.is_available() else "cpu")
-        try:
-            return torch.zeros(1, device=name).cpu().to(name).device
-        except (AssertionError, ImportError, RuntimeError) as error:
-            raise InputError(
-                f"PyTorch cannot use the device {name!r}. Use cpu, or cuda with a GPU."
-            ) from error
+        return torch_device(self.options.device or device_name())
 
     def inputs(self, texts: Texts) -> Texts:
         if self.model == ATTENTION:
@@ -142,10 +135,7 @@ class Design:
                 for place, fit in zip(places, fits, strict=True)
             }
 
-        by_seed: dict[int, list[int]] = {}
-        for place, (_, seed) in enumerate(jobs):
-            by_seed.setdefault(seed, []).append(place)
-        groups = [(seed, at[span]) for seed, at in by_seed.items() for span in spans(len(at), _MOST_COPIES)]
+        groups = [(jobs[places[0]][1], places) for places in side_by_side([seed for _, seed in jobs])]
         fits = {place: fit for group in self.each(start, groups) for place, fit in group.items()}
         return [fits[place] for place in range(len(jobs))]
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from ...cluster import current_cluster
 from ...progress import stage
 from ...spec import Spec
 from ..task import Setting
@@ -22,6 +23,7 @@ _FINER_ROUNDS = 3
 _MOST_SPECS, _PROBE = 3, 0.2
 _TRY_ALL = 64  # up to this many settings of a cheap model are all trained
 _TRAINED_TOGETHER = 8
+_MOST_BATCHES = 8  # of that many at once on a cluster: this machine holds all their vectors
 SCREENING_EPOCHS = 2
 _FINALISTS = 2
 
@@ -40,12 +42,14 @@ def search(
     """Validation accuracies with the first seed. A costly model trains only its finalists to the end."""
     result = Search()
     leaders: dict[Setting, Fit] = {}
+    cluster = current_cluster()
+    together = _TRAINED_TOGETHER * (min(-(-cluster.slots // 2), _MOST_BATCHES) if cluster else 1)
 
     def screen(chosen: list[Setting]) -> None:
         nonlocal leaders
         with stage(f"trying {len(chosen):,} settings", len(chosen)) as advance:
             waiting = tables(chosen)
-            while batch := dict(islice(waiting, _TRAINED_TOGETHER)):
+            while batch := dict(islice(waiting, together)):
                 fits = learner.fit(
                     data, [(table, learner.seeds[0]) for table in batch.values()], SCREENING_EPOCHS
                 )

@@ -1,0 +1,155 @@
+"""Jobs on a Dask cluster. Dask places them, and runs again those that a lost worker took with it."""
+
+import pickle
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import Context, ContextVar
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from . import __version__
+from .devices import device_name, use_device
+from .errors import InputError, require
+from .parallel import use_threads
+from .progress import note
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SECONDS_TO_CONNECT = 10
+_JOBS_A_SLOT = 4  # handed over at a time, which bounds the results that wait to be fetched
+
+_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+
+
+def current_cluster() -> "Cluster | None":
+    return _cluster.get()
+
+
+@contextmanager
+def use_cluster(scheduler: Any) -> Iterator[None]:
+    """Spread the block's large jobs over a scheduler's address or a `Client`; None changes nothing."""
+    with ExitStack() as cleanup:
+        if scheduler is not None:
+            cleanup.callback(_cluster.reset, _cluster.set(Cluster(_connect(scheduler, cleanup))))
+            cleanup.enter_context(warnings.catch_warnings())
+            # Data goes in the graph on purpose: Dask can send that again, and scattered data it cannot.
+            warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def _connect(scheduler: Any, cleanup: ExitStack) -> Any:
+    distributed = require("distributed", "dask")
+    if isinstance(scheduler, distributed.Client):
+        return scheduler
+    if not isinstance(scheduler, str) or not scheduler.strip():  # Dask would start a cluster of its own
+        raise InputError(
+            f"scheduler must be an address such as tcp://host:8786 or a Client, not {scheduler!r}."
+        )
+    try:
+        client = distributed.Client(scheduler.strip(), timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, and give "
+            "the address that it prints."
+        ) from error
+    cleanup.callback(client.close)
+    return client
+
+
+class _Parcel:
+    """A value that Dask neither searches nor cuts up, so its arrays arrive aligned and writable."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple:
+        return _unpack, (pickle.dumps(self.value, protocol=4),)
+
+
+def _unpack(packed: bytes) -> _Parcel:
+    return _Parcel(pickle.loads(packed))
+
+
+def _run(device: str, function: _Parcel, *earlier: Any) -> Any:
+    def alone() -> Any:
+        with use_threads(1), use_device(device):
+            return function.value(*earlier)
+
+    return Context().run(alone)  # a worker in the client's process must not see the client's cluster
+
+
+def _apply(item: Any, work: _Parcel) -> Any:
+    return work.value(item)
+
+
+class Cluster:
+    """Functions must be importable by name. Each job takes one of a worker's threads."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        if not client.nthreads():
+            note("waiting for a Dask worker")
+            client.wait_for_workers(1)
+        self._check_versions()
+
+    def _check_versions(self) -> None:
+        def installed() -> str:  # local, so that it travels whole to a machine that lacks alphaembed
+            try:
+                return __import__("alphaembed").__version__
+            except ImportError:
+                return "not installed"
+
+        found = {"the scheduler": self._client.run_on_scheduler(installed)}
+        for place, version in (found | self._client.run(installed, on_error="ignore")).items():
+            if version != __version__:
+                raise InputError(
+                    f"alphaembed is {__version__} here and {version} on {place}. "
+                    "Install the same version on the scheduler and on every worker."
+                )
+
+    @property
+    def slots(self) -> int:
+        """How many jobs can run at once."""
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, label: str, function: Callable[..., Any], *earlier: Any) -> Any:
+        """A future of `function`, called with the results of the futures `earlier`."""
+        key = f"{label.replace(' ', '_')}-{uuid.uuid4().hex}"
+        return self._client.submit(_run, device_name(), _Parcel(function), *earlier, key=key)
+
+    def results(self, futures: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """(place, result) as each finishes. `futures` is drawn from only as results are taken."""
+        from distributed import KilledWorker, as_completed
+        from distributed.client import FutureCancelledError
+
+        waiting, places = enumerate(futures), {}
+        running = as_completed(loop=self._client.loop)
+
+        def hand_over(count: int) -> None:
+            for place, future in islice(waiting, count):
+                places[future.key] = place
+                running.add(future)
+
+        try:
+            hand_over(_JOBS_A_SLOT * self.slots)
+            for future in running:
+                hand_over(1)
+                yield places.pop(future.key), future.result()
+        except KilledWorker as error:
+            raise InputError(
+                "one job has ended several Dask workers, which most often means that they have too little "
+                "memory. Give them more (--memory-limit), or fewer threads each."
+            ) from error
+        except FutureCancelledError as error:
+            raise InputError("the Dask scheduler was lost, or cancelled the run. Run it again.") from error
+
+    def map(
+        self, label: str, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[tuple[int, Result]]:
+        """(place, work(item)) as each finishes. `work`, with all that it holds, goes to a worker once."""
+        held = self.submit(f"sending for {label}", partial(_Parcel, work))
+        return self.results(self.submit(label, partial(_apply, item), held) for item in items)

@@ -1,0 +1,91 @@
+"""Which processor takes the heavy work. PyTorch is imported only when it will be used."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+from .errors import InputError, require
+
+TORCH_ON_CPU = "torch-cpu"  # the GPU's code on the CPU, to check it
+_WORTH_A_GPU = 2e11  # operations; a smaller job would be over before the GPU had started
+
+_device: ContextVar[str] = ContextVar("device", default="auto")
+_one_at_a_time = threading.RLock()
+
+
+@contextmanager
+def use_device(name: str | None) -> Iterator[None]:
+    """Run the block on the device `name`; None keeps the current one, which starts as auto."""
+    if name not in (None, "auto", "cpu"):
+        torch_device(name)
+    token = _device.set(name or _device.get())
+    try:
+        yield
+    finally:
+        _device.reset(token)
+
+
+def device_name() -> str:
+    return _device.get()
+
+
+def torch_device(name: str | None) -> Any:
+    """The `torch.device` that a name stands for, once it has held a number."""
+    torch = require("torch", "torch")
+    if name in (None, "auto"):
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        trial = torch.zeros(1, device="cpu" if name == TORCH_ON_CPU else name)
+        trial.cpu()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"PyTorch cannot use the device {name!r}. Use auto, cpu, or cuda with a GPU and a CUDA build "
+            "of PyTorch."
+        ) from error
+    return trial.device
+
+
+def accelerator(operations: float) -> Any:
+    """The `torch.device` for a job of this size, or None for the compiled CPU kernels."""
+    name = device_name()
+    if name == "cpu" or (name == "auto" and (operations < _WORTH_A_GPU or not _may_have_a_gpu())):
+        return None
+    device = torch_device(name)
+    return device if device.type == "cuda" or name == TORCH_ON_CPU else None
+
+
+@cache
+def _may_have_a_gpu() -> bool:
+    """Asking the driver first spares the seconds that importing PyTorch takes."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return find_spec("torch") is not None
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Sole use of the device, with true float32 products even if the caller's program has turned on TF32."""
+    import torch
+
+    with _one_at_a_time, torch.no_grad(), torch.autocast("cuda", enabled=False):
+        # PyTorch refuses a mix of its two switches, so the newer one is used wherever it exists.
+        settings = torch.backends.cuda.matmul
+        switch, exact = (
+            ("fp32_precision", "ieee") if hasattr(settings, "fp32_precision") else ("allow_tf32", False)
+        )
+        before = getattr(settings, switch)
+        setattr(settings, switch, exact)
+        try:
+            yield
+        except torch.cuda.OutOfMemoryError as error:
+            raise InputError("the GPU has too little free memory for this. Use --device cpu.") from error
+        finally:
+            setattr(settings, switch, before)
