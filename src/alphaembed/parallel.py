@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
-_MOST_AHEAD = 4  # one producer cannot feed more
+_MOST_AHEAD = 8  # one producer cannot feed more
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -119,8 +119,8 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
 
 def pipelined(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(work, items)`, with the work on other threads while this one produces and consumes."""
-    ahead = min(thread_count() - 1, _MOST_AHEAD)
-    if not ahead:
+    ahead = min(thread_count(), _MOST_AHEAD)
+    if ahead == 1:
         yield from map(work, items)
         return
     running: deque[Future[Result]] = deque()

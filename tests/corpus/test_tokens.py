@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alphaembed import InputError
-from alphaembed.text import scanner, stream
+from alphaembed.parallel import use_threads
+from alphaembed.text import scanner, stream, strings
 from alphaembed.text.corpus import Reading, read_corpus
 from alphaembed.text.spool import Budget, Spool, parse_size
 from alphaembed.text.stop_words import read_stop_words
@@ -45,9 +46,21 @@ def test_tokens(tokenizer, text, tokens):
 @pytest.mark.parametrize("tokenizer", TOKENIZERS)
 @given(st.lists(st.text("aAbBé\u0301İß1_.,'-\t\x00\x1f\u00a0\u200d\u00adह ि  ", max_size=30), max_size=6))
 def test_the_compiled_scanner_agrees_with_the_tokeniser(tokenizer, texts):
-    reader = scanner.Scanner(tokenizer)
-    ids = np.concatenate(list(reader.texts(texts)))
-    assert documents_of(ids, list(reader.ids)) == [tokenizer(text) for text in texts]
+    reader = scanner.TextScanner(tokenizer)
+    ids = np.concatenate(list(reader.blocks(texts)))
+    assert documents_of(ids, reader.spelled(np.arange(len(reader)))) == [tokenizer(text) for text in texts]
+
+
+def test_tables_that_outgrow_their_room_give_one_corpus_on_any_threads(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"W{k}—é{k % 7}" for k in rng.zipf(1.1, 400) % 9000) for _ in range(100)]
+    (tmp_path / "text.txt").write_text("\n".join(texts), encoding="utf-8")
+    monkeypatch.setattr(strings, "_FEWEST_STRINGS", 2)
+    monkeypatch.setattr(scanner, "_BLOCK_CHARACTERS", 9000)
+    for threads in (1, 5):
+        with use_threads(threads):
+            corpus = read_corpus(tmp_path / "text.txt", Reading(Tokenizer()))
+        assert read_back(corpus) == list(map(Tokenizer(), texts))
 
 
 def test_a_long_line_stays_one_document_across_blocks(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from ..atomic import PathLike
 from ..errors import InputError
 from ..progress import stage
 from .phrases import find_phrases
-from .scanner import BREAK, DROPPED, Scanner, checked_tokens
+from .scanner import BREAK, DROPPED, ListScanner, TextScanner, checked_tokens
 from .sources import read_baskets, read_documents
 from .spool import Budget, Spool
 from .stream import blocks_of, count_ids
@@ -82,34 +82,37 @@ def paths_or_documents(source: Source) -> tuple[list[PathLike], Iterable[Any]]:
 def read_corpus(source: Source, reading: Reading, budget: Budget | None = None) -> Corpus:
     budget = budget or Budget()
     paths, documents = paths_or_documents(source)
-    scanner = Scanner(reading.tokenizer)
     basket_sizes = {0}
     if paths and reading.tokenizer.items:
         documents = read_baskets(paths, reading.encoding, reading.column)
     if reading.baskets:
         documents = _as_sets(documents, basket_sizes)
+    scanner: TextScanner | ListScanner = ListScanner()
     if paths and not reading.tokenizer.items:
-        blocks = scanner.texts(read_documents(paths, encoding=reading.encoding, column=reading.column))
-    else:
-        blocks = scanner.token_lists(documents)
+        scanner = TextScanner(reading.tokenizer)
+        documents = read_documents(paths, encoding=reading.encoding, column=reading.column)
 
     scanned = Spool(np.int32, budget)
     with stage("reading tokens", None) as advance:
-        for block in blocks:
+        for block in scanner.blocks(documents):
             scanned.append(block)
             advance(len(block))
     name = ", ".join(map(str, paths[:3])) + (", …" if len(paths) > 3 else "") or "the corpus"
-    if not scanner.ids:
+    counts = count_ids(scanned, len(scanner))
+    if not counts.any():
         raise InputError(
             f"{name} is empty, or has only punctuation and stop-words. Give a text with one document a line."
         )
     tokenizer = reading.tokenizer
-    if reading.phrases or tokenizer.phrases:
-        scanned, phrases = find_phrases(scanned, scanner.ids, reading.min_count, tokenizer.phrases, budget)
-        tokenizer = replace(tokenizer, phrases=phrases)
-    words, counts, renumbered = _choose_words(
-        scanner.ids, count_ids(scanned, len(scanner.ids)), reading, name
-    )
+    joining = bool(reading.phrases or tokenizer.phrases)
+    # Most distinct tokens are rare, and never become Python strings.
+    kept = np.flatnonzero(counts >= (0 if joining else 1 if reading.words is not None else reading.min_count))
+    ids = dict(zip(scanner.spelled(kept), kept.tolist(), strict=True))
+    del scanner
+    if joining:
+        scanned, phrases = find_phrases(scanned, ids, reading.min_count, tokenizer.phrases, budget)
+        tokenizer, counts = replace(tokenizer, phrases=phrases), count_ids(scanned, len(ids))
+    words, counts, renumbered = _choose_words(ids, counts, reading, name)
     return Corpus(words, counts, _renumber(scanned, renumbered, budget), tokenizer, max(basket_sizes))
 
 
@@ -132,11 +135,11 @@ def _choose_words(
     if reading.words is not None:
         words = list(reading.words)
     else:
-        tokens = list(ids)
-        frequent = [(-int(counts[i]), tokens[i]) for i in np.flatnonzero(counts >= reading.min_count)]
+        frequent = [(-int(counts[i]), token) for token, i in ids.items() if counts[i] >= reading.min_count]
         words = [word for _, word in sorted(frequent)[: reading.max_words]]
     old = np.array([ids.get(word, DROPPED) for word in words], np.int64)
-    found = np.flatnonzero(old != DROPPED)
+    totals = np.where(old != DROPPED, counts[np.maximum(old, 0)], 0)
+    found = np.flatnonzero(totals)
     if len(found) < 2:
         raise InputError(
             f"{name} has fewer than two of the model's words. Give a text in the same language and spelling."
@@ -146,10 +149,10 @@ def _choose_words(
         )
     if len(words) > MAX_WORDS:
         raise InputError(f"{len(words):,} words are over the limit of {MAX_WORDS:,}. Raise --min-count.")
-    renumbered = np.full(len(ids) + 1, DROPPED, np.int32)
+    renumbered = np.full(len(counts) + 1, DROPPED, np.int32)
     renumbered[old[found]] = found
     renumbered[BREAK] = BREAK
-    return words, np.where(old != DROPPED, counts[np.maximum(old, 0)], 0), renumbered
+    return words, totals, renumbered
 
 
 def _renumber(scanned: Spool, renumbered: np.ndarray, budget: Budget) -> Spool:

@@ -4,14 +4,16 @@ A compiled pass cuts a block of bytes at ASCII white space and finds its distinc
 are new to the run reach the Unicode tokeniser, so its cost follows the vocabulary and not the text.
 """
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 
 import numpy as np
 
 from ..errors import InputError
 from ..jit import kernel
 from ..parallel import pipelined
+from .strings import NEWLINE, Strings, with_room
 from .tokenizer import Tokenizer
 
 BREAK = -1  # between documents
@@ -19,6 +21,7 @@ DROPPED = -2
 
 _BLOCK_CHARACTERS = 1 << 22
 _BLOCK_TOKENS = 1 << 20
+_BYTES_A_DISTINCT_STRING = 40  # in a block of prose
 
 
 def _blocks(documents: Iterable[str]) -> Iterator[bytes]:
@@ -39,105 +42,88 @@ def _blocks(documents: Iterable[str]) -> Iterator[bytes]:
 
 
 @kernel
-def _distinct_strings(text: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each string's number in order of first appearance (BREAK for a newline), and those strings."""
-    numbers = np.empty(len(text), np.int32)
-    spellings = np.empty(len(text) + 1, np.uint8)  # with a space after each
-    starts = np.empty(len(text) // 2 + 2, np.int32)
-    mask = (1 << int(np.log2(len(text) + 1) + 1)) - 1
-    slots = np.zeros(mask + 1, np.int32)
-    starts[0] = 0
-    count, distinct, end, position = 0, 0, 0, 0
-    while position < len(text):
-        first, code = end, np.uint64(0xCBF29CE484222325)
-        while position < len(text):
-            byte = table[text[position]]
-            if byte == 32 or (byte >= 9 and byte <= 13):
-                break
-            spellings[end] = byte
-            code = (code ^ np.uint64(byte)) * np.uint64(0x100000001B3)
-            end += 1
-            position += 1
-        if end > first:
-            spellings[end] = 32
-            end += 1
-            slot = np.int64(code >> np.uint64(24)) & mask
-            while slots[slot]:
-                earlier, same = starts[slots[slot] - 1], 0
-                while first + same < end and spellings[earlier + same] == spellings[first + same]:
-                    same += 1
-                if first + same == end:
-                    end = first
-                    break
-                slot = (slot + 1) & mask
-            if not slots[slot]:
-                distinct += 1
-                slots[slot], starts[distinct] = distinct, end
-            numbers[count] = slots[slot] - 1
-            count += 1
-        if position < len(text) and text[position] == 10:
-            numbers[count] = BREAK
-            count += 1
-        position += 1
-    return numbers[:count], spellings[:end]
-
-
-@kernel
-def _expand(numbers: np.ndarray, starts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """Replace each number k by tokens[starts[k]:starts[k + 1]]."""
+def _expand(numbers: np.ndarray, known_as: np.ndarray, starts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Replace each number by tokens[starts[k]:starts[k + 1]], where k is what it is `known_as`."""
+    firsts, lengths = np.empty(len(known_as), np.int64), np.empty(len(known_as), np.int32)
+    for number, string in enumerate(known_as):
+        firsts[number], lengths[number] = starts[string], starts[string + 1] - starts[string]
     size = 0
     for number in numbers:
-        size += 1 if number == BREAK else starts[number + 1] - starts[number]
+        size += 1 if number == NEWLINE else int(lengths[number])
     ids, size = np.empty(size, np.int32), 0
     for number in numbers:
-        if number == BREAK:
+        if number == NEWLINE:
             ids[size] = BREAK
             size += 1
         else:
-            for position in range(starts[number], starts[number + 1]):
+            for position in range(firsts[number], firsts[number] + lengths[number]):
                 ids[size] = tokens[position]
                 size += 1
     return ids
 
 
-class Scanner:
-    """Gives each distinct token the next free id, and documents as blocks of such ids."""
+class TextScanner:
+    """Texts as blocks of ids, on all threads. Which id a token gets varies, and some ids are never used."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-        self.ids: dict[str, int] = {}
+        self._tokenizer, self._strings, self._lock = tokenizer, Strings(), threading.Lock()
+        self._translation = np.frombuffer(tokenizer.ascii_shortcut(), np.uint8)
+        # String k stands for the ids tokens[starts[k]:starts[k + 1]].
+        self._starts, self._tokens = np.zeros(1, np.int64), np.empty(0, np.int32)
 
-    def _id(self, token: str) -> int:
-        return self.ids.setdefault(token, len(self.ids))
+    def __len__(self) -> int:
+        return len(self._strings)
 
-    def texts(self, documents: Iterable[str]) -> Iterator[np.ndarray]:
-        table = np.frombuffer(self._tokenizer.ascii_shortcut(), np.uint8)
-        blocks = (np.frombuffer(block, np.uint8) for block in _blocks(documents))
-        for numbers, spellings in pipelined(lambda block: _distinct_strings(block, table), blocks):
-            yield _expand(numbers, *self._tokens_of(spellings.tobytes().decode().split(" ")[:-1]))
+    def spelled(self, ids: np.ndarray) -> list[str]:
+        return self._strings.spelled(ids)
 
-    def _tokens_of(self, strings: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """(starts, tokens): string k is the ids tokens[starts[k]:starts[k + 1]]."""
-        # A string that has come out of the tokeniser before would pass through it unchanged.
-        known = np.fromiter(map(self.ids.get, strings, repeat(DROPPED)), np.int32, len(strings))
-        is_new = known == DROPPED
-        new = [self._tokenizer.split(strings[k]) for k in np.flatnonzero(is_new).tolist()]
-        lengths = np.ones(len(strings), np.int64)
-        lengths[is_new] = list(map(len, new))
-        tokens = np.repeat(known, lengths)
-        tokens[tokens == DROPPED] = list(map(self._id, chain.from_iterable(new)))
-        return np.concatenate([[0], lengths.cumsum()]), tokens
+    def blocks(self, documents: Iterable[str]) -> Iterator[np.ndarray]:
+        return pipelined(self._ids, _blocks(documents))
 
-    def token_lists(self, documents: Iterable[Sequence[str]]) -> Iterator[np.ndarray]:
-        stream = self._listed_ids(documents)
+    def _ids(self, block: bytes) -> np.ndarray:
+        own = Strings(len(block) // _BYTES_A_DISTINCT_STRING)  # small enough to stay in the cache
+        numbers = own.numbers(block, self._translation)
+        with self._lock:
+            done = len(self._strings)
+            known_as = self._strings.numbers(own.text().tobytes())
+            while done < len(self._strings):  # tokens are strings too, and some of them are new
+                done = self._tokenise_from(done)
+            starts, tokens = self._starts, self._tokens
+        return _expand(numbers, known_as, starts, tokens)
+
+    def _tokenise_from(self, first: int) -> int:
+        """Record the tokens of the strings from `first` on, and return where those strings end."""
+        new = list(map(self._tokenizer.split, self._strings.text(first).tobytes().decode().split(" ")[:-1]))
+        ends, last = self._starts[first] + np.cumsum(list(map(len, new))), first + len(new)
+        self._starts, self._tokens = with_room(self._starts, last + 1), with_room(self._tokens, ends[-1])
+        self._starts[first + 1 : last + 1] = ends
+        spelled = " ".join(chain.from_iterable(new)).encode()
+        self._tokens[self._starts[first] : ends[-1]] = self._strings.numbers(spelled)
+        return last
+
+
+class ListScanner:
+    """Lists of tokens as blocks of ids. Each distinct token gets the next free one."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def spelled(self, ids: np.ndarray) -> list[str]:
+        return list(map(list(self._ids).__getitem__, ids.tolist()))
+
+    def blocks(self, documents: Iterable[Sequence[str]]) -> Iterator[np.ndarray]:
+        stream = self._stream(documents)
         while len(block := np.fromiter(islice(stream, _BLOCK_TOKENS), np.int32)):
             yield block
 
-    def _listed_ids(self, documents: Iterable[Sequence[str]]) -> Iterator[int]:
-        ids = self.ids
+    def _stream(self, documents: Iterable[Sequence[str]]) -> Iterator[int]:
+        ids = self._ids
         for number, document in enumerate(documents, 1):
             for token in checked_tokens(document, number):
-                yield ids[token] if token in ids else self._id(token)
+                yield ids[token] if token in ids else ids.setdefault(token, len(ids))
             yield BREAK
 
 
