@@ -4,6 +4,7 @@ import pytest
 from alphaembed.text import cooccurrence, counting
 from alphaembed.text.cooccurrence import count_cooccurrences, count_row
 from alphaembed.text.corpus import Reading, read_corpus
+from alphaembed.text.segments import Counting
 from alphaembed.text.spool import Budget
 from alphaembed.text.tokenizer import Tokenizer
 
@@ -59,8 +60,8 @@ def test_more_than_65535_words_and_counts_past_2_to_the_31():
     X = count_cooccurrences(corpus, 1, Budget()).matrix()
     assert (min(a, b) > 65_535, X[a, b], X.nnz) == (True, 1, 2 * 69_999)
 
-    parts = np.array([(0, 1, 2**31 * cooccurrence.UNIT)] * 3, cooccurrence.ENTRY)
-    merged, pairs = np.empty_like(parts), np.empty(1, cooccurrence.PAIR)
-    assert counting.merge_stripes(parts, np.arange(4), 2, merged) == 1
-    counting.cut_into_tiles(merged[:1], 0, 3, pairs)
-    assert np.exp(pairs["log_count"][0]) == pytest.approx(3 * 2**31, rel=1e-5)
+    packed = counting.pack(np.array([(0, 1, 2**31 * counting.UNIT + 5), (2, 0, 7)], counting.ENTRY))
+    plan = Counting(2, 3, np.ones(1, np.int64))
+    merged = plan.merge([packed] * 3)
+    assert merged.tolist() == [(0, 1, 3 * 2**31 * counting.UNIT + 15), (2, 0, 21)]
+    assert np.exp(plan.finish(0, merged)[0]["log_count"].max()) == pytest.approx(3 * 2**31, rel=1e-5)

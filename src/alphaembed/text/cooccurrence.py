@@ -4,26 +4,24 @@ Word w is row w // B of block w % B. Tile (a, b) holds the pairs between two blo
 (b, a) too. B is odd, so the tiles with a + b ≡ r (mod B) share no block, and can be trained side by side.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..cluster import current_cluster
-from ..parallel import parallel_map, spans, thread_count, use_threads
-from ..progress import Advance, stage
+from ..parallel import spans
 from .corpus import Corpus
-from .counting import ENTRY, PAIR, UNIT
+from .counter import Counter
+from .counting import PAIR, UNIT
 from .scanner import BREAK
 from .segments import Counting
 from .shards import count_shards
-from .spool import Budget, Spool, check_disk
+from .spool import Budget, Spool
 
 _ROWS_PER_BLOCK = 400
 _MOST_BLOCKS = 255
-_LONGEST_SEGMENT = 1 << 26  # Ctrl-C waits while one is indexed
 
 
 @dataclass(frozen=True)
@@ -88,61 +86,5 @@ def count_cooccurrences(corpus: Corpus, window: int, budget: Budget) -> Cooccurr
     if cluster := current_cluster():
         bounds = count_shards(cluster, counting, corpus.ids, pairs)
     else:
-        bounds = _Counter(counting, corpus, pairs, budget).count()
+        bounds = Counter(counting, corpus, pairs, budget).count()
     return Cooccurrences(size, np.array(bounds), pairs)
-
-
-class _Counter:
-    """Counts a segment of text at a time. Sums from all but the last segment wait in a spool."""
-
-    def __init__(self, counting: Counting, corpus: Corpus, pairs: Spool, budget: Budget) -> None:
-        self._counting, self._ids, self._pairs, self._budget = counting, corpus.ids, pairs, budget
-        # Half of the working memory holds a segment and its index, and half the threads' stripes.
-        self._segments = spans(len(self._ids), min(budget.working // 16, _LONGEST_SEGMENT))
-        most_pairs = int(counting.row_limits(corpus.counts).sum()) // 2
-        stripe_bytes = 2 * ENTRY.itemsize * most_pairs // counting.blocks + 16 * counting.size
-        self._threads = max(1, min(thread_count(), budget.working // 2 // stripe_bytes))
-        self._merge_entries = budget.working // (4 * ENTRY.itemsize * self._threads)
-        self._waiting = Spool(ENTRY, budget)
-        self._waiting_spans: list[list[tuple[int, int]]] = [[] for _ in range(counting.blocks)]
-
-    def count(self) -> list[np.ndarray]:
-        """Fill the spool of pairs, and return the bounds of each stripe's tiles."""
-        segments = self._segments
-        with (
-            stage("counting pairs", len(segments) * self._counting.blocks) as advance,
-            use_threads(self._threads),
-        ):
-            for number, segment in enumerate(segments[:-1]):
-                self._count_segment(segment, self._set_aside, advance)
-                if number == 0:  # the first segment shows how much room the others will take
-                    needed = len(self._waiting) * ENTRY.itemsize * len(segments)
-                    check_disk(self._budget.folder, needed - self._budget.spare)
-            bounds = self._count_segment(segments[-1], self._finish, advance)
-        self._waiting.close()
-        return bounds
-
-    def _count_segment(
-        self, segment: slice, then: Callable[[int, np.ndarray], Any], advance: Advance
-    ) -> list:
-        indexed = self._counting.index(*self._counting.cut(self._ids, segment))
-
-        def count(stripe: int) -> Any:
-            result = then(stripe, self._counting.count(stripe, indexed))
-            advance(1)
-            return result
-
-        return parallel_map(count, range(self._counting.blocks))
-
-    def _set_aside(self, stripe: int, entries: np.ndarray) -> None:
-        start = self._waiting.append(entries.copy())
-        self._waiting_spans[stripe].append((start, start + len(entries)))
-
-    def _finish(self, stripe: int, last: np.ndarray) -> np.ndarray:
-        parts: list[np.ndarray] = []
-        for start, stop in self._waiting_spans[stripe]:
-            if len(parts) > 1 and sum(map(len, parts[1:])) > self._merge_entries:
-                parts = [self._counting.merge(*parts)]
-            parts.append(self._waiting.read(start, stop))
-        pairs, bounds = self._counting.finish(stripe, *parts, last)
-        return bounds + self._pairs.append(pairs)

@@ -17,6 +17,10 @@ UNIT = 1 << 24
 PAIR = np.dtype([("row", np.uint16), ("column", np.uint16), ("log_count", np.float32)])
 # A partial sum; `row` is within the block and `column` is a word id.
 ENTRY = np.dtype([("row", np.int32), ("column", np.int32), ("sum", np.int64)])
+# Partial sums wait as one int64 each: the column in the low 24 bits, and the sum above it. A sum that is too
+# large takes several, and a negative number ~row starts a row.
+_COLUMN_BITS = 24
+_LARGEST_SUM = (1 << 39) - 1
 
 
 @kernel
@@ -89,8 +93,28 @@ def count_stripe(
 
 
 @kernel
+def pack(entries: np.ndarray) -> np.ndarray:
+    size, row = 0, -1
+    for entry in entries:
+        size += 1 + (entry["row"] != row) + (entry["sum"] - 1) // _LARGEST_SUM
+        row = entry["row"]
+    packed, size, row = np.empty(size, np.int64), 0, -1
+    for entry in entries:
+        if entry["row"] != row:
+            row = entry["row"]
+            packed[size] = ~row
+            size += 1
+        rest = entry["sum"]
+        while rest > 0:
+            packed[size] = min(rest, _LARGEST_SUM) << _COLUMN_BITS | entry["column"]
+            rest -= _LARGEST_SUM
+            size += 1
+    return packed
+
+
+@kernel
 def merge_stripes(parts: np.ndarray, bounds: np.ndarray, size: int, entries: np.ndarray) -> int:
-    """Add up the stripes parts[bounds[k]:bounds[k + 1]] into `entries`, and return how many there are."""
+    """Add up the packed parts[bounds[k]:bounds[k + 1]] into `entries`, and return how many there are."""
     sums, touched = np.zeros(size, np.int64), np.empty(size + 1, np.int32)
     cursors = bounds[:-1].copy()
     filled = row = 0
@@ -98,10 +122,13 @@ def merge_stripes(parts: np.ndarray, bounds: np.ndarray, size: int, entries: np.
     while remaining:
         count = 0
         for part in range(len(cursors)):
-            at = cursors[part]
-            while at < bounds[part + 1] and parts[at]["row"] == row:
-                count = _add(sums, touched, count, parts[at]["column"], parts[at]["sum"])
+            at, stop = cursors[part], bounds[part + 1]
+            if at < stop and parts[at] == ~row:
                 at += 1
+                while at < stop and parts[at] >= 0:
+                    column = parts[at] & (1 << _COLUMN_BITS) - 1
+                    count = _add(sums, touched, count, column, parts[at] >> _COLUMN_BITS)
+                    at += 1
             remaining -= at - cursors[part]
             cursors[part] = at
         for column in touched[:count]:

@@ -1,5 +1,6 @@
 """The steps of counting, on plain arrays, for this machine's threads and a cluster's workers alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,16 +43,13 @@ class Counting:
         room = np.empty(self.row_limits(occurrences).sum() + 1, ENTRY)
         return room[: count_stripe(ids, bounds, positions, self.weights, stripe, self.blocks, room)]
 
-    def merge(self, *parts: np.ndarray) -> np.ndarray:
-        """The sum of one stripe's partial sums, which must come in the order of the text."""
-        if len(parts) == 1:
-            return parts[0]
+    def merge(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """The sum of one stripe's packed partial sums, which must come in the order of the text."""
         bounds = np.cumsum([0, *map(len, parts)])
         room = np.empty(bounds[-1], ENTRY)
         return room[: merge_stripes(np.concatenate(parts), bounds, self.size, room)]
 
-    def finish(self, stripe: int, *parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def finish(self, stripe: int, entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A stripe's pairs, tile by tile, and the tiles' bounds."""
-        entries = usable(self.merge(*parts))
         pairs = np.empty(len(entries), PAIR)
         return pairs, cut_into_tiles(entries, stripe, self.blocks, pairs)

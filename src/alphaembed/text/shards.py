@@ -8,6 +8,7 @@ import numpy as np
 from ..cluster import Cluster
 from ..parallel import spans
 from ..progress import stage
+from .counting import pack
 from .segments import Counting, Indexed, usable
 from .spool import Spool
 
@@ -28,7 +29,7 @@ def count_shards(cluster: Cluster, counting: Counting, ids: Spool, pairs: Spool)
         while len(parts) > _MERGED_TOGETHER:
             groups = spans(len(parts), _MERGED_TOGETHER)
             parts = [cluster.submit("merging", partial(_merge, counting), *parts[span]) for span in groups]
-        return cluster.submit("tiling", partial(counting.finish, stripe), *parts)
+        return cluster.submit("tiling", partial(_finish, counting, stripe), *parts)
 
     bounds = {}
     with stage("counting pairs", counting.blocks) as advance:
@@ -38,10 +39,13 @@ def count_shards(cluster: Cluster, counting: Counting, ids: Spool, pairs: Spool)
     return [bounds[stripe] for stripe in range(counting.blocks)]
 
 
-# Both copy, so that a worker keeps no more memory than Dask sees.
 def _count(counting: Counting, stripe: int, shard: Indexed) -> np.ndarray:
-    return counting.count(stripe, shard).copy()
+    return pack(counting.count(stripe, shard))
 
 
 def _merge(counting: Counting, *parts: np.ndarray) -> np.ndarray:
-    return counting.merge(*parts).copy()
+    return pack(counting.merge(parts))
+
+
+def _finish(counting: Counting, stripe: int, *parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return counting.finish(stripe, counting.merge(parts))
