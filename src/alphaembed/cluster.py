@@ -1,6 +1,7 @@
 """Jobs on a Dask cluster. Dask places them, and runs again those that a lost worker took with it."""
 
 import pickle
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,8 @@ from contextvars import Context, ContextVar
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
+
+import numpy as np
 
 from . import __version__
 from .devices import device_name, use_device
@@ -20,9 +23,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SECONDS_TO_CONNECT = 10
+_LARGE_BYTES = 1 << 16
 _JOBS_A_SLOT = 4  # handed over at a time, which bounds the results that wait to be fetched
 
 _cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_opening = threading.Lock()
 
 
 def current_cluster() -> "Cluster | None":
@@ -61,29 +66,59 @@ def _connect(scheduler: Any, cleanup: ExitStack) -> Any:
 
 
 class _Parcel:
-    """A value that Dask neither searches nor cuts up, so its arrays arrive aligned and writable."""
+    """A pickled value, which Dask neither searches nor hashes, and which a worker opens once.
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    Large arrays travel beside the pickle, without being copied.
+    """
+
+    def __init__(self, pickled: bytes, buffers: list[np.ndarray]) -> None:
+        self._pickled, self._buffers = pickled, buffers
+        self._opened: list[Any] = []
+
+    @classmethod
+    def of(cls, value: Any) -> "_Parcel":
+        buffers: list[np.ndarray] = []
+
+        def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes < _LARGE_BYTES:
+                return True
+            buffers.append(np.frombuffer(buffer.raw(), np.uint8))
+            return False
+
+        return cls(pickle.dumps(value, protocol=5, buffer_callback=stays_inside), buffers)
+
+    def open(self) -> Any:
+        with _opening:
+            if not self._opened:  # the network may have left a buffer at an odd address
+                self._buffers = [each.copy() if each.ctypes.data % 16 else each for each in self._buffers]
+                self._opened.append(pickle.loads(self._pickled, buffers=self._buffers))
+        return self._opened[0]
 
     def __reduce__(self) -> tuple:
-        return _unpack, (pickle.dumps(self.value, protocol=4),)
+        return _Parcel, (self._pickled, self._buffers)
 
-
-def _unpack(packed: bytes) -> _Parcel:
-    return _Parcel(pickle.loads(packed))
+    def __dask_tokenize__(self) -> int:
+        return id(self)
 
 
 def _run(device: str, function: _Parcel, *earlier: Any) -> Any:
     def alone() -> Any:
         with use_threads(1), use_device(device):
-            return function.value(*earlier)
+            return function.open()(*earlier)
 
     return Context().run(alone)  # a worker in the client's process must not see the client's cluster
 
 
+def _hold(work: _Parcel) -> _Parcel:
+    return work
+
+
 def _apply(item: Any, work: _Parcel) -> Any:
-    return work.value(item)
+    return work.open()(item)
+
+
+def _key(label: str) -> str:
+    return f"{label.replace(' ', '_')}-{uuid.uuid4().hex}"
 
 
 class Cluster:
@@ -118,8 +153,7 @@ class Cluster:
 
     def submit(self, label: str, function: Callable[..., Any], *earlier: Any) -> Any:
         """A future of `function`, called with the results of the futures `earlier`."""
-        key = f"{label.replace(' ', '_')}-{uuid.uuid4().hex}"
-        return self._client.submit(_run, device_name(), _Parcel(function), *earlier, key=key)
+        return self._client.submit(_run, device_name(), _Parcel.of(function), *earlier, key=_key(label))
 
     def results(self, futures: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         """(place, result) as each finishes. `futures` is drawn from only as results are taken."""
@@ -151,5 +185,5 @@ class Cluster:
         self, label: str, work: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[tuple[int, Result]]:
         """(place, work(item)) as each finishes. `work`, with all that it holds, goes to a worker once."""
-        held = self.submit(f"sending for {label}", partial(_Parcel, work))
+        held = self._client.submit(_hold, _Parcel.of(work), key=_key(f"sending for {label}"))
         return self.results(self.submit(label, partial(_apply, item), held) for item in items)

@@ -16,7 +16,7 @@ from .tiles import block_rows
 Result = TypeVar("Result")
 
 _GPU_ROWS = 32_768  # enough to fill every multiprocessor
-_JOBS_A_SLOT = 16  # so that a cluster's workers finish together
+_JOBS_A_SLOT = 32  # so that a cluster's workers finish together
 _FEW_ROWS = 4096  # for which sending all the contexts would take longer than the work
 
 

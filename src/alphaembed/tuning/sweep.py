@@ -62,6 +62,8 @@ def _scored_on(
     advance: Advance,
 ) -> Iterator[tuple[list[Setting], list[Scored]]]:
     """Each family as it finishes. With fewer large ones than slots, several jobs share each one."""
+    if isinstance(source, Model) and any(family[0].spec.reference == "u" for family in pending):
+        source._log_model_unigram  # noqa: B018  (computed by rows now, it travels with the model)
     large = [len(family) > 1 for family in pending]
     parts = -(-cluster.slots // max(sum(large), 1))
     jobs = [
