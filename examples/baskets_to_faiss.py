@@ -12,7 +12,6 @@ import faiss
 import numpy as np
 
 import alphaembed as ae
-from alphaembed.text.sources import read_baskets
 
 
 def made_up_baskets(rng, count=6000, aisles=20, items_per_aisle=20):
@@ -31,7 +30,7 @@ def made_up_baskets(rng, count=6000, aisles=20, items_per_aisle=20):
 
 def main(path=None):
     rng = np.random.default_rng(0)
-    baskets = list(read_baskets(path)) if path else made_up_baskets(rng)
+    baskets = list(ae.read_baskets(path)) if path else made_up_baskets(rng)
     baskets = [baskets[row] for row in rng.permutation(len(baskets)) if len(set(baskets[row])) > 1]
 
     # The model never sees the baskets that it is tuned on.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .spec import Spec
     from .tasks.downstream.classifier import Classifier
     from .tasks.evaluation import evaluate
+    from .text.sources import read_baskets
     from .training.api import train
     from .training.one_hot import one_hot
     from .training.probing import probe
@@ -37,6 +38,7 @@ _HOMES = {
     "evaluate": "tasks.evaluation",
     "one_hot": "training.one_hot",
     "probe": "training.probing",
+    "read_baskets": "text.sources",
     "train": "training.api",
     "tune": "tuning.api",
 }
@@ -56,6 +58,7 @@ __all__ = [
     "load",
     "one_hot",
     "probe",
+    "read_baskets",
     "train",
     "tune",
 ]

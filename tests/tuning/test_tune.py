@@ -125,6 +125,7 @@ def test_the_command_writes_a_report_whose_command_gives_the_vectors(
     printed = cli("tune", "my model.safetensors", "-o", "out", *options, "--json").json
     out = tmp_path / "out"
     names = {
+        "best.safetensors",
         "best.vec",
         "results.json",
         "results.csv",

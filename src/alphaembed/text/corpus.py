@@ -84,7 +84,7 @@ def read_corpus(source: Source, reading: Reading, budget: Budget | None = None) 
     paths, documents = paths_or_documents(source)
     basket_sizes = {0}
     if paths and reading.tokenizer.items:
-        documents = read_baskets(paths, reading.encoding, reading.column)
+        documents = read_baskets(paths, encoding=reading.encoding, column=reading.column)
     if reading.baskets:
         documents = _as_sets(documents, basket_sizes)
     scanner: TextScanner | ListScanner = ListScanner()

@@ -25,6 +25,8 @@ from . import searches, space
 from .objective import Objective
 from .results import results_of
 
+_VECTOR_FILES = ("best.vec", "best.safetensors")  # the second keeps keys that have spaces
+
 
 @dataclass(frozen=True, repr=False)
 class Tuned:
@@ -34,9 +36,10 @@ class Tuned:
     results: dict[str, Any]
 
     def save(self, folder: PathLike) -> None:
-        """Write best.vec, report.html, the results as JSON and CSV, and the figures."""
+        """Write best.vec and best.safetensors, report.html, the results as JSON and CSV, and the figures."""
         files.write_report(self.results, Path(folder))
-        self.embedding.save(Path(folder) / "best.vec")
+        for name in _VECTOR_FILES:
+            self.embedding.save(Path(folder) / name)
 
     def __repr__(self) -> str:
         return " ".join(summary.sentences(self.results))
@@ -82,7 +85,7 @@ def tune(
         raise InputError("score must be a function from an Embedding to a number, where higher is better.")
     cache = checkpoints
     if output is not None:
-        for name in ("best.vec", *files.NAMES):
+        for name in (*_VECTOR_FILES, *files.NAMES):
             check_writable(Path(output) / name)
         cache = checkpoints or Path(output) / ".checkpoints"
 

@@ -32,7 +32,7 @@ from .basket_tables import (
 from .basket_titles import count_titles
 
 
-def read_baskets(paths: Paths, encoding: str | None = None, column: str | None = None) -> Baskets:
+def read_baskets(paths: Paths, *, encoding: str | None = None, column: str | None = None) -> Baskets:
     """The items of each line, row or record. `column` names the items in a table with a header."""
     for file in text_files(paths, encoding):
         yield from filter(None, _baskets_in(file, encoding, column))
