@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .cluster import current_cluster
 from .deformation import Deformation
-from .devices import accelerator
 from .errors import InputError, warn
 from .geometry.alpha import STEEPEST
 from .geometry.approximate.estimators import AtAlpha, AtLimit, Estimator
@@ -19,7 +17,7 @@ from .geometry.approximate.sums import Sums
 from .geometry.blocks import Kernels, operations, over_blocks
 from .geometry.divergence import beta_of
 from .geometry.moments import unit_rows
-from .geometry.rate import flops_per_second
+from .geometry.rate import warn_if_long
 from .parallel import parallel_map
 from .progress import note
 from .spec import Spec
@@ -30,22 +28,16 @@ FEWEST_WORDS = 8192  # below this, finding a plan costs more than it saves
 _GOAL, _PROMISE = 0.995, 0.99  # mean cosines: on the trial words, and on others
 _MOST_SHARE = 0.5  # of the contexts; beyond it the exact sum is as quick
 _FIRST_SAMPLE, _FIRST_PROBES = 1024, 2
-LONG_SECONDS = 180.0
-_LEAST_TO_TIME = 1e12  # operations
-_BESIDE_THE_PRODUCTS = 1.15
 _BLOCK = 4096  # words, so that each list has enough visitors for a quick product
 
 
-def suggest_approximating(words: int, V: np.ndarray, spec: Spec) -> None:
-    """Warn, with an estimate of the time, before a long exact run on this machine's CPU."""
-    size = operations(words, V) * (0.5 if spec.kind == "LE" else 1)
-    if size < _LEAST_TO_TIME or spec.centre == "raw" or current_cluster() or accelerator(size):
-        return
-    if (seconds := size * _BESIDE_THE_PRODUCTS / flops_per_second()) >= LONG_SECONDS:
-        warn(
-            f"exact vectors for {words:,} words will take about {seconds / 60:,.0f} min here. "
+def suggest_approximating(spec: Spec, words: int, V: np.ndarray) -> None:
+    if spec.centre != "raw":
+        warn_if_long(
+            operations(words, V) / (2 if spec.kind == "LE" else 1),
+            f"exact vectors for {words:,} words",
             "`alphaembed embed --approximate` (approximate=True) is often five or more times as quick, and "
-            "measures its error."
+            "measures its error.",
         )
 
 

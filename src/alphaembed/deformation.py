@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .geometry.divergence import beta_of
 from .geometry.frame import Frame
 from .geometry.limit import limit_directions, top_contexts
 from .geometry.moments import map_rows, unit_rows, weighted_mean
+from .geometry.path import trace, traceable
 from .spec import Spec
 
 ANCHORS = 1024
@@ -52,6 +54,24 @@ class Deformation:
             contexts = self.contexts(rows)
             return limit_directions(self.theta[rows], self.frame, self.log_base, contexts, self.spec.weights)
         return alpha_directions(self.theta[rows], self.frame, self.log_base, beta_of(alpha), scaled)
+
+    def along(
+        self, rows: np.ndarray, alphas: Sequence[float], **options: Any
+    ) -> Callable[[float | None], np.ndarray]:
+        """From any α, or None for the limit, to whitened directions of length about 1.
+
+        Those of `alphas` share one `trace`, with its `options`, where they can. The others are exact.
+        """
+        setting = self.theta[rows], self.frame, self.log_base
+        traced = traceable(*setting, alphas) if alphas else []
+        path = trace(*setting, traced, **options) if traced else None
+
+        def at(alpha: float | None) -> np.ndarray:
+            if path and alpha is not None and alpha in traced:
+                return path.at(alpha)
+            return unit_rows(self.directions(rows, alpha)[0])
+
+        return at
 
     def unit_vectors(self, rows: np.ndarray | slice, alpha: float | None) -> np.ndarray:
         """Unit rows with the metric folded in."""

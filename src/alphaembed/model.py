@@ -20,9 +20,11 @@ from .devices import use_device
 from .embedding import Embedding
 from .errors import InputError, warn
 from .geometry.alpha import log_partition
+from .geometry.blocks import operations
 from .geometry.divergence import beta_of
 from .geometry.frame import Frame, damping, fisher_matrix
 from .geometry.moments import map_rows, spectrum, unit_rows
+from .geometry.rate import warn_if_long
 from .geometry.reference import normalised
 from .parallel import use_threads
 from .prediction import hidden_state
@@ -142,7 +144,7 @@ class Model:
                 info |= {"approximation": measured} if measured else {}
             else:
                 if alpha != 1 and not raw:
-                    suggest_approximating(len(chosen), self.V, spec)
+                    suggest_approximating(spec, len(chosen), self.V)
                 deformation = self._deformation(spec, reference)
                 vectors = (deformation.tangent_vectors if raw else deformation.unit_vectors)(rows, alpha)
         return Embedding(
@@ -227,4 +229,6 @@ class Model:
 
     @cached_property
     def _log_model_unigram(self) -> np.ndarray:
+        advice = "It is always exact, and the references 0 and ud need no such pass."
+        warn_if_long(operations(len(self), self.V) / 2, "the reference u", advice)
         return normalised(log_partition(self.U, self.V, np.zeros(len(self))))

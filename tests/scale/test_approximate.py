@@ -4,6 +4,7 @@ import pytest
 
 import alphaembed as ae
 from alphaembed import approximation
+from alphaembed.geometry import rate
 from alphaembed.geometry.approximate.lists import Lists
 from alphaembed.geometry.approximate.plan import Plan, sampled
 from alphaembed.geometry.approximate.sums import Sums
@@ -77,8 +78,8 @@ def test_lengths_are_refused(clustered):
 def test_the_command_suggests_it_for_a_long_run_and_stores_the_error(cli, clustered, tmp_path, monkeypatch):
     clustered.save(tmp_path / "model.safetensors")
     command = ["embed", tmp_path / "model.safetensors", "-o", tmp_path / "out.safetensors", "--alpha", -2]
-    monkeypatch.setattr(approximation, "_LEAST_TO_TIME", 0)
-    monkeypatch.setattr(approximation, "flops_per_second", lambda: 4 * 16_000**2 * 24 / 630)
+    monkeypatch.setattr(rate, "_LEAST_TO_TIME", 0)
+    monkeypatch.setattr(rate, "flops_per_second", lambda: 4 * 16_000**2 * 24 / 630)
     exact = cli(*command, "--device", "cpu", "--json")
     assert "about 12 min" in exact.err and "--approximate" in exact.err
     assert exact.json["approximation"] is None
@@ -86,3 +87,6 @@ def test_the_command_suggests_it_for_a_long_run_and_stores_the_error(cli, cluste
     assert "warning" not in asked.err
     assert asked.json["approximation"] == ae.load(tmp_path / "out.safetensors").info["approximation"]
     assert "mean cosine to the exact vectors is 0.99" in cli(*command, "--approximate").out
+    assert (
+        "the reference u will take about 6 min" in cli(*command, "--spec", "E-U-u-I", "--device", "cpu").err
+    )

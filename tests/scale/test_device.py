@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import alphaembed as ae
-from alphaembed import devices
+from alphaembed import deformation, devices
 from alphaembed.geometry import attention, ranking
 from alphaembed.tasks import rivals
 from alphaembed.text.cooccurrence import count_cooccurrences
@@ -68,7 +68,7 @@ def on_the_cpu(model, tasks):
 def test_a_sweep_and_its_analogies_score_as_on_the_cpu(on_the_cpu, model, tasks, device, monkeypatch):
     search, expected = on_the_cpu
     monkeypatch.setattr(vectors, "_SMALL_JOB", 0)
-    monkeypatch.delattr(vectors, "trace")
+    monkeypatch.delattr(deformation, "trace")
     found = ae.tune(model, **tasks, **search, device=device).results
     assert found["evaluations"]["plain"]["analogy"] == expected["evaluations"]["plain"]["analogy"]
     assert found["evaluations"]["plain"]["analogy"][0]["accuracy"] == 0.5

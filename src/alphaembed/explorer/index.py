@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..deformation import Deformation
-from ..geometry.path import trace, traceable
 from ..jit import fast_kernel
 from ..parallel import parallel_map, spans, thread_count
 
@@ -26,15 +25,11 @@ def directions(
     deformation: Deformation, rows: np.ndarray, alphas: Sequence[Alpha], error: float, tolerance: float
 ) -> np.ndarray:
     """Whitened directions (α, rows, d). An α of None is the limit."""
-    theta, frame, log_base = deformation.theta[rows], deformation.frame, deformation.log_base
-    traced = traceable(theta, frame, log_base, [alpha for alpha in alphas if alpha is not None])
-    path = trace(theta, frame, log_base, traced, error=error, tolerance=tolerance) if traced else None
-    result = np.empty((len(alphas), *theta.shape), np.float32)
-    for at, alpha in enumerate(alphas):
-        if path and alpha is not None and alpha in traced:
-            result[at] = path.at(alpha)
-        else:
-            result[at] = deformation.directions(rows, alpha)[0]
+    finite = [alpha for alpha in alphas if alpha is not None]
+    at = deformation.along(rows, finite, error=error, tolerance=tolerance)
+    result = np.empty((len(alphas), len(rows), deformation.V.shape[1]), np.float32)
+    for place, alpha in enumerate(alphas):
+        result[place] = at(alpha)
     return result
 
 

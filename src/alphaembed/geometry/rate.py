@@ -1,10 +1,25 @@
-"""How quickly this machine multiplies, for estimates of time."""
+"""How quickly this machine multiplies, and so how long an exact pass over the contexts will take."""
 
 import time
 
 import numpy as np
 
+from ..cluster import current_cluster
+from ..devices import accelerator
+from ..errors import warn
 from ..parallel import parallel_map, thread_count
+
+_LONG_SECONDS = 180.0
+_LEAST_TO_TIME = 1e12  # operations
+_BESIDE_THE_PRODUCTS = 1.15
+
+
+def warn_if_long(operations: float, subject: str, advice: str) -> None:
+    """Before a job that would keep this machine's CPU busy for minutes."""
+    if operations < _LEAST_TO_TIME or current_cluster() or accelerator(operations):
+        return
+    if (seconds := operations * _BESIDE_THE_PRODUCTS / flops_per_second()) >= _LONG_SECONDS:
+        warn(f"{subject} will take about {seconds / 60:,.0f} min here. {advice}")
 
 
 def flops_per_second() -> float:

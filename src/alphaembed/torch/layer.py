@@ -15,7 +15,6 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..geometry.divergence import beta_of
 from ..geometry.moments import unit_rows
-from ..geometry.path import trace, traceable
 from ..model import Model
 from ..parallel import serial_blas, spans, use_threads
 from ..spec import Spec
@@ -35,14 +34,10 @@ _B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]
 def _spline_coefficients(deformation: Deformation, rows: np.ndarray) -> np.ndarray:
     """(words, nodes + 2, d): a natural cubic spline through each word's whitened unit directions."""
     alphas = (_CENTRE + _WIDTH * np.tan(np.linspace(-_LAST_ANGLE, _LAST_ANGLE, _NODES))).tolist()
-    setting = deformation.theta[rows], deformation.frame, deformation.log_base
-    traced = traceable(*setting, alphas)
-    path = trace(*setting, traced) if traced else None
+    at = deformation.along(rows, alphas)
     table = np.zeros((len(rows), _NODES + 2, deformation.V.shape[1]), np.float32)
     for node, alpha in enumerate(alphas, 1):
-        table[:, node] = unit_rows(
-            path.at(alpha) if path and alpha in traced else deformation.directions(rows, alpha)[0]
-        )
+        table[:, node] = unit_rows(at(alpha))
     system = np.sum([_B_SPLINE[0, 1 + step] * np.eye(_NODES + 2, k=step) for step in (-1, 0, 1)], axis=0)
     system[0, :3] = system[-1, -3:] = [1, -2, 1]
     with serial_blas:

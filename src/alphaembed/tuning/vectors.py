@@ -17,8 +17,7 @@ from ..embedding import Embedding
 from ..geometry.blocks import operations
 from ..geometry.frame import Frame
 from ..geometry.limit import limit_directions
-from ..geometry.moments import map_rows, unit_rows
-from ..geometry.path import trace, traceable
+from ..geometry.moments import map_rows
 from ..jit import fast_kernel
 from ..model import Model
 from ..parallel import parallel_map, spans
@@ -27,7 +26,7 @@ from ..spec import Spec
 from ..tasks.task import Setting
 
 _EXACT_ALPHAS = 4  # this many cost no more than a trace
-_SMALL_JOB = 5e10  # multiplications; below it, compiling the trace would take longer
+_SMALL_JOB = 1e11  # operations; below it, compiling the trace would take longer
 
 
 def embed(source: Model | Embedding, setting: Setting, rows: np.ndarray | None = None) -> Embedding:
@@ -128,32 +127,18 @@ class Family:
     def _alpha_views(
         self, by_alpha: dict[float, list[Setting]], items: int, share_done: Advance
     ) -> Iterator[View]:
-        deformation, path = self._deformation, None
-        traced = traceable(self._theta, self.frame, deformation.log_base, [a for a in by_alpha if a != 1])
-        if (
-            len(traced) > _EXACT_ALPHAS
-            and not accelerator(operations(len(self.rows), deformation.V))
-            and 2 * len(traced) * self._theta.size * len(deformation.V) > _SMALL_JOB
-        ):
-            error = float(np.clip(5e-7 * items, 2e-5, 3e-3))
-            # Where words have nearly collapsed to one point, their tiny differences still rank the pairs.
-            tolerance = 1e-5 if len(self.rows) <= 10_000 else error / 3
-            path = trace(
-                self._theta,
-                self.frame,
-                deformation.log_base,
-                traced,
-                error=error,
-                tolerance=tolerance,
-                share_done=share_done,
-            )
-        else:
+        traced = [alpha for alpha in by_alpha if alpha != 1]
+        each = operations(len(self.rows), self._deformation.V)
+        if len(traced) <= _EXACT_ALPHAS or len(traced) * each <= _SMALL_JOB or accelerator(each):
+            traced = []
             share_done(1)
-        for alpha, settings in by_alpha.items():
-            if path and alpha in traced:
-                yield View(settings, partial(path.at, alpha))
-            else:
-                yield View(settings, partial(_exact_directions, deformation, self.rows, alpha))
+        error = float(np.clip(5e-7 * items, 2e-5, 3e-3))
+        # Where words have nearly collapsed to one point, their tiny differences still rank the pairs.
+        tolerance = 1e-5 if len(self.rows) <= 10_000 else error / 3
+        at = self._deformation.along(
+            self.rows, traced, error=error, tolerance=tolerance, share_done=share_done
+        )
+        return (View(settings, partial(at, alpha)) for alpha, settings in by_alpha.items())
 
     def _limit_views(self, by_limit: dict[tuple[bool, int, str], list[Setting]]) -> Iterator[View]:
         ranked: dict[bool, np.ndarray] = {}
@@ -172,10 +157,6 @@ def _limit_directions(
     deformation: Deformation, theta: np.ndarray, contexts: np.ndarray, weights: str
 ) -> np.ndarray:
     return limit_directions(theta, deformation.frame, deformation.log_base, contexts, weights)[0]
-
-
-def _exact_directions(deformation: Deformation, rows: np.ndarray, alpha: float) -> np.ndarray:
-    return unit_rows(deformation.directions(rows, alpha)[0])
 
 
 def vectors(
