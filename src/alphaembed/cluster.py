@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster. Dask places them, and runs again those that a lost worker took with it."""
 
+import logging
 import pickle
 import threading
 import uuid
@@ -39,11 +40,32 @@ def use_cluster(scheduler: Any) -> Iterator[None]:
     """Spread the block's large jobs over a scheduler's address or a `Client`; None changes nothing."""
     with ExitStack() as cleanup:
         if scheduler is not None:
-            cleanup.callback(_cluster.reset, _cluster.set(Cluster(_connect(scheduler, cleanup))))
-            cleanup.enter_context(warnings.catch_warnings())
+            client = _connect(scheduler, cleanup)
+            cleanup.enter_context(_explaining_failures())
+            cleanup.callback(_cluster.reset, _cluster.set(Cluster(client)))
+        yield
+
+
+@contextmanager
+def _explaining_failures() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError, FutureCancelledError
+    from distributed.comm import CommClosedError
+
+    try:
+        with warnings.catch_warnings():
             # Data goes in the graph on purpose: Dask can send that again, and scattered data it cannot.
             warnings.filterwarnings("ignore", "Sending large graph")
-        yield
+            yield
+    except KilledWorker as error:
+        raise InputError(
+            "one job has ended several Dask workers, which most often means that they have too little "
+            "memory. Give them more (--memory-limit), or fewer threads each."
+        ) from error
+    except (ClosedClientError, CommClosedError, FutureCancelledError) as error:
+        raise InputError(
+            "the Dask scheduler was lost, or cancelled the run. Check that it is up, and run this again."
+        ) from error
 
 
 def _connect(scheduler: Any, cleanup: ExitStack) -> Any:
@@ -61,8 +83,18 @@ def _connect(scheduler: Any, cleanup: ExitStack) -> Any:
             f"no Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, and give "
             "the address that it prints."
         ) from error
-    cleanup.callback(client.close)
+    cleanup.callback(_close, client)
     return client
+
+
+def _close(client: Any) -> None:
+    """Quietly: a client that has lost its scheduler logs a traceback as it gives up."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = was_disabled
 
 
 class _Parcel:
@@ -157,8 +189,7 @@ class Cluster:
 
     def results(self, futures: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         """(place, result) as each finishes. `futures` is drawn from only as results are taken."""
-        from distributed import KilledWorker, as_completed
-        from distributed.client import FutureCancelledError
+        from distributed import as_completed
 
         waiting, places = enumerate(futures), {}
         running = as_completed(loop=self._client.loop)
@@ -168,18 +199,10 @@ class Cluster:
                 places[future.key] = place
                 running.add(future)
 
-        try:
-            hand_over(_JOBS_A_SLOT * self.slots)
-            for future in running:
-                hand_over(1)
-                yield places.pop(future.key), future.result()
-        except KilledWorker as error:
-            raise InputError(
-                "one job has ended several Dask workers, which most often means that they have too little "
-                "memory. Give them more (--memory-limit), or fewer threads each."
-            ) from error
-        except FutureCancelledError as error:
-            raise InputError("the Dask scheduler was lost, or cancelled the run. Run it again.") from error
+        hand_over(_JOBS_A_SLOT * self.slots)
+        for future in running:
+            hand_over(1)
+            yield places.pop(future.key), future.result()
 
     def map(
         self, label: str, work: Callable[[Item], Result], items: Iterable[Item]

@@ -145,3 +145,16 @@ def test_an_address_that_does_not_answer(cli, tmp_path, monkeypatch):
         for address in (f"tcp://127.0.0.1:{port}", f"nonsense://127.0.0.1:{port}", " "):
             refused = cli("embed", "demo", "-o", tmp_path / "out.vec", "--scheduler", address)
             assert refused.code == 2 and "scheduler" in refused.err and "Traceback" not in refused.err
+
+
+def test_a_cancelled_run_ends_in_one_message(client, clustered, monkeypatch):
+    submit = cluster.Cluster.submit
+
+    def cancelled(self, *arguments):
+        future = submit(self, *arguments)
+        future.cancel()
+        return future
+
+    monkeypatch.setattr(cluster.Cluster, "submit", cancelled)
+    with pytest.raises(ae.InputError, match="cancelled the run"):
+        clustered.embed("E-U-0-I", 0, scheduler=client)
