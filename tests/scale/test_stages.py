@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import alphaembed as ae
 from alphaembed.training import cache
 
 
@@ -54,3 +55,14 @@ def test_a_short_run_keeps_no_stages_and_ppmi_respects_the_bound(cli, command, t
     assert "unfinished" not in cli(*options).err
     refused = cli(*options, "--memory", "2MB")
     assert refused.code == 2 and "pairs at once" in refused.err
+
+
+def test_cached_tokens_notice_a_change_behind_a_linked_folder(tmp_path):
+    for name in ("corpus", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "corpus" / "a.txt").write_text("elk fox owl")
+    (tmp_path / "corpus" / "more").symlink_to(tmp_path / "elsewhere", target_is_directory=True)
+    options = {"dim": 2, "min_count": 1, "epochs": 1, "cache": tmp_path / "cache", "progress": False}
+    for word in ("otter", "heron"):
+        (tmp_path / "elsewhere" / "b.txt").write_text(f"{word} fox")
+        assert word in ae.train(tmp_path / "corpus", "glove", **options)

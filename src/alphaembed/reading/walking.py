@@ -37,6 +37,15 @@ def text_files(paths: Paths, encoding: str | None = None) -> Iterator[Opened]:
             warn(f"skipped what is not plain text: {listed}.")
 
 
+def listed_files(paths: Iterable[PathLike]) -> list[Path]:
+    """The files that `text_files` would open, in its order."""
+    return [
+        file
+        for path in map(Path, paths)
+        for file in (_files_under(path, set(), []) if str(path) != "-" and path.is_dir() else [path])
+    ]
+
+
 def _files_under(folder: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
     if folder.resolve() in seen:  # a link back to a folder that was read
         return

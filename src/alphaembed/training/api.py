@@ -148,6 +148,7 @@ def fit(corpus: Corpus, settings: Settings, cache: Cache, validate: Validation |
         )
     if cache.folder:
         check_disk(cache.folder, needed)  # a checkpoint, and the one that replaces it
+        note(f"finished stages wait in {cache.folder}, so the same command resumes a stopped run")
     if size <= dim:
         warn(
             f"the vocabulary has {size} words, no more than the {dim} dimensions, so the vectors will mean "

@@ -21,6 +21,7 @@ from ..errors import warn
 from ..formats import tensors
 from ..parallel import parallel_map
 from ..progress import note
+from ..reading.walking import listed_files
 from ..text.cooccurrence import Cooccurrences, count_cooccurrences
 from ..text.corpus import Corpus, Reading, Source, paths_or_documents, read_corpus
 from ..text.counting import PAIR
@@ -33,14 +34,6 @@ _LEAST_ID_BYTES = 0.25  # for each byte of a corpus's files; plain English takes
 _OWN_FILES = ("tokens-*", "pairs-*", "checkpoint-*", ".*.tmp")
 
 Stage = tuple[dict[str, Any], dict[str, np.ndarray]]
-
-
-def _files(paths: Iterable[PathLike]) -> list[Path]:
-    return [
-        file
-        for path in map(Path, paths)
-        for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
-    ]
 
 
 def _size(files: list[Path]) -> int:
@@ -62,11 +55,10 @@ def _digests(files: list[Path]) -> list[tuple[str, str]] | None:
 @contextmanager
 def unfinished_beside(output: Path, corpus: Iterable[PathLike], memory: str | None) -> Iterator[Path | None]:
     """For a long run, a cache that stays beside its output until that is written."""
-    if memory is None and _size(_files(corpus)) < _LONG_RUN_BYTES:
+    if memory is None and _size(listed_files(corpus)) < _LONG_RUN_BYTES:
         yield None
         return
     folder = output.with_name(f"{output.name}.unfinished")
-    note(f"finished stages stay in {folder} until the end, so the same command resumes a stopped run")
     try:
         yield folder
         for pattern in _OWN_FILES:
@@ -123,7 +115,7 @@ class Cache:
 
     def corpus(self, source: Source, reading: Reading) -> Corpus:
         paths, documents = paths_or_documents(source)
-        files = _files(paths)
+        files = listed_files(paths)
         if not self.folder or not (digests := _digests(files)):
             check_disk(self.budget.folder, int(_size(files) * _LEAST_ID_BYTES) - self.budget.spare)
             return read_corpus(paths or documents, reading, self.budget)
