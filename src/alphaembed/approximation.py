@@ -23,8 +23,8 @@ from .progress import note
 from .spec import Spec
 
 EXACT_WORDS = 4096  # the most frequent: they are the hardest to approximate, and the most used
-TRIAL_WORDS = 512
-FEWEST_WORDS = 8192  # below this, finding a plan costs more than it saves
+_TRIAL_WORDS = 512
+_FEWEST_WORDS = 8192  # below this, finding a plan costs more than it saves
 _GOAL, _PROMISE = 0.995, 0.99  # mean cosines: on the trial words, and on others
 _MOST_SHARE = 0.5  # of the contexts; beyond it the exact sum is as quick
 _FIRST_SAMPLE, _FIRST_PROBES = 1024, 2
@@ -51,7 +51,7 @@ def approximate_vectors(
     ranked = np.arange(size) if counts is None else np.argsort(-counts, kind="stable")
     wanted = np.arange(size)[rows]
     is_exact = np.isin(wanted, ranked[:EXACT_WORDS])
-    if alpha == 1 or (~is_exact).sum() < FEWEST_WORDS:
+    if alpha == 1 or (~is_exact).sum() < _FEWEST_WORDS:
         return deformation.unit_vectors(rows, alpha), None
 
     rng, finish = np.random.default_rng(0), deformation.finisher(alpha)
@@ -79,7 +79,8 @@ def approximate_vectors(
     work = partial(_directions, estimator, plan, deformation.theta, wanted[places])
     over_blocks("embedding", work, store, len(places), deformation.V, compiled_rows=_BLOCK)
     vectors = finish(directions)
-    checked = rng.choice(places, min(2 * TRIAL_WORDS, len(places)), replace=False)
+    unseen = places[~np.isin(wanted[places], np.union1d(guides, trial))]
+    checked = rng.choice(unseen, 2 * _TRIAL_WORDS, replace=False)
     cosines = _cosines(vectors[checked], finish(deformation.directions(wanted[checked], alpha)[0]))
     if cosines.mean() < _PROMISE:
         warn(
@@ -105,9 +106,9 @@ def _estimator(deformation: Deformation, alpha: float | None) -> Estimator:
 
 def _trial_words(ranked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Half are drawn evenly, and half evenly in the logarithm of the rank, which favours frequent words."""
-    ranks = np.exp(rng.uniform(np.log(EXACT_WORDS), np.log(EXACT_WORDS + len(ranked)), TRIAL_WORDS))
+    ranks = np.exp(rng.uniform(np.log(EXACT_WORDS), np.log(EXACT_WORDS + len(ranked)), _TRIAL_WORDS))
     frequent = ranked[np.clip(ranks.astype(np.int64) - EXACT_WORDS, 0, len(ranked) - 1)]
-    return np.unique([rng.choice(ranked, TRIAL_WORDS), frequent])
+    return np.unique([rng.choice(ranked, _TRIAL_WORDS), frequent])
 
 
 def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -36,19 +36,26 @@ def device_name() -> str:
 
 
 def torch_device(name: str | None) -> Any:
-    """The `torch.device` that a name stands for, once it has held a number."""
+    """The `torch.device` that a name stands for. auto passes over a GPU that this PyTorch cannot drive."""
     torch = require("torch", "torch")
-    if name in (None, "auto"):
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        trial = torch.zeros(1, device="cpu" if name == TORCH_ON_CPU else name)
-        trial.cpu()
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+    if name is None or name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() and _works("cuda") else "cpu")
+    name = "cpu" if name == TORCH_ON_CPU else name
+    if not _works(name):
         raise InputError(
             f"PyTorch cannot use the device {name!r}. Use auto, cpu, or cuda with a GPU and a CUDA build "
             "of PyTorch."
-        ) from error
-    return trial.device
+        )
+    return torch.device(name)
+
+
+def _works(name: str) -> bool:
+    import torch
+
+    try:
+        return torch.ones(1, device=name).add_(1).item() == 2
+    except (AssertionError, ImportError, RuntimeError, TypeError):
+        return False
 
 
 def accelerator(operations: float) -> Any:

@@ -18,6 +18,7 @@ from alphaembed.geometry.divergence import beta_of
         ("E-U+V-0-I", -30),
         ("E-U+V-0-I", 0.99),
         ("E-U-ud-I-c", 2),
+        ("E-U+V-ud-F", -1e30),
         ("LE-U+V-ud-F", None),
         ("LE-U+V-0-I-t3-w", None),
     ],
@@ -47,6 +48,16 @@ def test_a_sample_keeps_the_important_and_stands_for_the_rest(clustered):
     factors = sampled(1 / np.arange(1, len(clustered) + 1), 2000, lists)
     assert (factors[:100] == 1).all() and np.count_nonzero(factors) == pytest.approx(2000, rel=0.05)
     assert factors.sum() == pytest.approx(len(clustered), rel=0.05)
+
+
+@pytest.mark.parametrize(("name", "alpha"), [("E-U+V-0-I", -2), ("E-U-ud-F", 30), ("LE-U-0-F-t3", None)])
+def test_words_with_no_vector_or_the_same_one(clustered, name, alpha):
+    U, V = clustered.U.copy(), clustered.V.copy()
+    U[6000:9000] = V[6000:9000] = 0
+    V[9000:] = V[9000]
+    odd = ae.Model(clustered.words, U, V, clustered.counts)
+    gaps = odd.embed(name, alpha, approximate=True).vectors - odd.embed(name, alpha).vectors
+    assert np.square(gaps).sum(axis=1).mean() / 2 < 0.01
 
 
 def test_threads_change_nothing(clustered):

@@ -136,6 +136,11 @@ def test_glove_finds_the_topics_and_resumes_to_the_same_model(documents, device,
     assert np.array_equal(whole.U, resumed.U) and np.array_equal(whole.context_bias, resumed.context_bias)
 
 
+def test_glove_with_fewer_pairs_than_steps(device):
+    model = ae.train([["a", "b", "a", "c"]], "glove", dim=2, min_count=1, device=device, progress=False)
+    assert model.info["loss"][-1] < model.info["loss"][0]
+
+
 def test_other_methods_say_that_they_stay_on_the_cpu(documents):
     with pytest.warns(ae.InputWarning, match="stays on the CPU"):
         ae.train(documents, "skipgram", dim=8, epochs=1, device="torch-cpu", progress=False)
@@ -144,10 +149,11 @@ def test_other_methods_say_that_they_stay_on_the_cpu(documents):
 def test_auto_takes_a_gpu_only_for_a_large_job(monkeypatch):
     monkeypatch.setattr(devices, "_may_have_a_gpu", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_works", lambda name: True)
     assert devices.accelerator(1e9) is None and devices.accelerator(1e13).type == "cuda"
     with devices.use_device("cpu"):
         assert devices.accelerator(1e13) is None
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "_works", lambda name: False)
     assert devices.accelerator(1e13) is None
 
 

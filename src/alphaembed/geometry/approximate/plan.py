@@ -54,7 +54,7 @@ def _in_blocks(places: np.ndarray) -> list[np.ndarray]:
 def sampled(importance: np.ndarray, size: int, lists: Lists) -> np.ndarray:
     """The factors of a sample of about `size`, with π ∝ importance up to 1, spread evenly over the lists."""
     falling = np.sort(importance)[::-1]
-    wanted = max(int(size * (1 - _EVEN_SHARE)), 1)
+    wanted = int(np.clip(size * (1 - _EVEN_SHARE), 1, len(importance)))
     # With the first k certain, the others share the remaining places. The least k that fits is right.
     scales = (wanted - np.arange(wanted)) / np.maximum(np.cumsum(falling[::-1])[::-1][:wanted], 1e-300)
     scale = scales[np.argmax(scales * falling[:wanted] <= 1)]
