@@ -62,12 +62,14 @@ class Deformation:
 
         Those of `alphas` share one `trace`, with its `options`, where they can. The others are exact.
         """
-        setting = self.theta[rows], self.frame, self.log_base
-        traced = traceable(*setting, alphas) if alphas else []
-        path = trace(*setting, traced, **options) if traced else None
+        path = None
+        if alphas:
+            setting = self.theta[rows], self.frame, self.log_base
+            if traced := traceable(*setting, alphas):
+                path = trace(*setting, traced, **options)
 
         def at(alpha: float | None) -> np.ndarray:
-            if path and alpha is not None and alpha in traced:
+            if path and alpha is not None and alpha in path.alphas:
                 return path.at(alpha)
             return unit_rows(self.directions(rows, alpha)[0])
 

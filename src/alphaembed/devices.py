@@ -22,7 +22,7 @@ _one_at_a_time = threading.RLock()
 @contextmanager
 def use_device(name: str | None) -> Iterator[None]:
     """Run the block on the device `name`; None keeps the current one, which starts as auto."""
-    if name not in (None, "auto", "cpu"):
+    if name is not None and name not in ("auto", "cpu"):
         torch_device(name)
     token = _device.set(name or _device.get())
     try:
@@ -35,10 +35,10 @@ def device_name() -> str:
     return _device.get()
 
 
-def torch_device(name: str | None) -> Any:
+def torch_device(name: str) -> Any:
     """The `torch.device` that a name stands for. auto passes over a GPU that this PyTorch cannot drive."""
     torch = require("torch", "torch")
-    if name is None or name == "auto":
+    if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() and _works("cuda") else "cpu")
     name = "cpu" if name == TORCH_ON_CPU else name
     if not _works(name):

@@ -45,9 +45,8 @@ def alpha_directions(
         return _at_alpha_one(theta, frame, p0 * offset), np.zeros(len(theta))
     beta = float(np.clip(beta, -STEEPEST, STEEPEST))
     reach = abs(beta) * (row_lengths(theta) * row_lengths(frame.keys).max() + np.abs(offset).max())
-    order = np.argsort(
-        reach < Compiled.gentle_exponent, kind="stable"
-    )  # keeps nearly every block to one form
+    # This order keeps nearly every block to one form.
+    order = np.argsort(reach < Compiled.gentle_exponent, kind="stable")
     directions, log_scale = np.empty(theta.shape, np.float32), np.empty(len(theta))
 
     def store(block: slice, found: tuple[np.ndarray, np.ndarray]) -> None:

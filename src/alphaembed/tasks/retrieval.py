@@ -1,6 +1,7 @@
 """Retrieval: how high a query's relevant items stand among all other words, by cosine."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..errors import InputError
 from ..geometry.tiles import block_rows, logit_tiles
 from ..jit import fast_kernel
 from ..parallel import parallel_map, spans
-from ..progress import stage
+from ..progress import Advance, stage
 from ..vocabulary import Vocabulary
 from .cosines import TIE, pair_cosines
 from .coverage import Covered, cover, totals
@@ -47,19 +48,15 @@ def ranks(unit: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     queries, places = np.unique(pairs[:, 0], return_inverse=True)
     targets, result = pair_cosines(unit, pairs), np.ones(len(pairs), np.int64)
 
-    def fill(block: slice) -> None:
+    def fill(advance: Advance, block: slice) -> None:
         some = slice(*np.searchsorted(places, [block.start, block.stop]))
         for span, tile in logit_tiles(unit[queries[block]], unit):
             ends = (span.start, span.stop)
             _count_ahead(tile, ends, places[some] - block.start, pairs[some], targets[some], result[some])
+        advance(block.stop - block.start)
 
     with stage("ranking", len(queries)) as advance:
-
-        def run(block: slice) -> None:
-            fill(block)
-            advance(block.stop - block.start)
-
-        parallel_map(run, spans(len(queries), block_rows(len(queries))))
+        parallel_map(partial(fill, advance), spans(len(queries), block_rows(len(queries))))
     return result
 
 

@@ -92,8 +92,9 @@ class TorchGlove:
         starts = torch.searchsorted(
             in_order, torch.arange(rows.shape[1], dtype=torch.int32, device=self._device)
         )
+        partners = contexts[order]
         gradients = [
-            embedding_bag(contexts[order], others, starts, mode="sum", per_sample_weights=pulls[order])
+            embedding_bag(partners, others, starts, mode="sum", per_sample_weights=pulls[order])
             for others, pulls in ((rows[1], slopes), (rows[0], slopes.roll(len(i))))
         ]
         for side, gradient in enumerate(gradients):

@@ -73,7 +73,7 @@ class Sums:
         log_weights = normalised(bias)
         weights = np.exp(log_weights)
         centre = weighted_mean(frame.keys, weights)
-        whitening = frame.eigenvectors / np.sqrt(frame.eigenvalues)
+        whitening = frame.metric_map(0).T
         spread = covariance(frame.keys, weights, centre)
         with serial_blas:
             parts = (part.astype(np.float32) for part in (centre, centre @ whitening, spread @ whitening))

@@ -31,9 +31,9 @@ def _fit_one(data: Data, table: np.ndarray) -> Fit:
     train = (train - mean) / spread
     regression = LogisticRegression(warm_start=True, tol=1e-3, max_iter=200)
     answers, least = data.validation.labels, np.inf
+    # scikit-learn 1.10 replaces C by its inverse, which it calls alpha.
+    is_newer = "alpha" in regression.get_params()
     for inverse_penalty in _INVERSE_PENALTIES:
-        # scikit-learn 1.10 replaces C by its inverse, which it calls alpha.
-        is_newer = "alpha" in regression.get_params()
         regression.set_params(**{"alpha": 1 / inverse_penalty} if is_newer else {"C": inverse_penalty})
         regression.fit(train, data.train.labels)
         weight, bias = (regression.coef_ / spread).T, regression.intercept_
